@@ -1,0 +1,64 @@
+"""Array types shared by every layer."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Rows of unequal length in one flat array: row `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: Ints
+    offsets: Ints
+
+    @classmethod
+    def of_lengths(cls, values: Ints, lengths: Ints) -> "Ragged":
+        return cls(values, np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)]))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Ints]:
+        return (self.values[start:end] for start, end in zip(self.offsets[:-1], self.offsets[1:], strict=True))
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Ints:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def take(self, rows: Ints, longest: int | None = None) -> "Ragged":
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        if longest is not None:
+            lengths = np.minimum(lengths, longest)
+        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+        return Ragged.of_lengths(self.values[shifts + np.arange(len(shifts))], lengths)
+
+    def padded(self) -> Ints:
+        """Shape (rows, longest row), filled up with zeros."""
+        lengths = self.lengths
+        table = np.zeros((len(self), max(1, lengths.max(initial=0))), self.values.dtype)
+        table[np.arange(table.shape[1]) < lengths[:, None]] = self.values
+        return table
+
+    def distinct(self) -> tuple["Ragged", Ints]:
+        """The different rows, in order of first appearance, and for each row its place among them."""
+        seen: dict[bytes, int] = {}
+        places = np.array([seen.setdefault(row.tobytes(), len(seen)) for row in self], dtype=np.int64)
+        return self.take(np.unique(places, return_index=True)[1]), places
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)

@@ -1,0 +1,121 @@
+"""The `dsec` command: arguments in, tables out."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+import dsec
+from dsec.cli import tables
+
+app = typer.Typer(
+    help="Mine a pool of reply templates from support transcripts.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # they can show local variables, and those hold chats
+)
+
+Inputs = Annotated[list[str], typer.Argument(metavar="INPUT...", help="Transcripts: files, folders, globs or URIs.")]
+PoolArgument = Annotated[str, typer.Argument(metavar="POOL", help="A pool's folder or URI.")]
+OutFile = Annotated[str, typer.Option(metavar="FILE.parquet", help="The file to write.")]
+Config = Annotated[str | None, typer.Option(metavar="FILE.yaml", help="Settings, as YAML.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="One setting. May be repeated.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")]
+
+
+def _settings(overrides: list[str] | None) -> dict[str, Any]:
+    from dsec.config import parse_override  # noqa: PLC0415 (keeps --help fast)
+
+    return dict(map(parse_override, overrides or []))
+
+
+@app.command()
+def build(
+    inputs: Inputs,
+    out: Annotated[str, typer.Option(metavar="POOL", help="The pool's folder or URI.")],
+    size: Annotated[int | None, typer.Option(help="The most templates to mine.  [default: 50]")] = None,
+    method: Annotated[str | None, typer.Option(metavar="NAME", help="dsec (the default) or dsec-paper.")] = None,
+    seed: Annotated[int | None, typer.Option(help="[default: 0]")] = None,
+    work: Annotated[
+        str | None, typer.Option(metavar="DIR", help="For checkpoints and masked messages. Keep it private.")
+    ] = None,
+    config: Config = None,
+    overrides: Overrides = None,
+) -> None:
+    """Mine a pool of templates from transcripts."""
+    pool = dsec.build(
+        inputs, out, size=size, method=method, seed=seed, work=work, config=config, settings=_settings(overrides)
+    )
+    tables.show_pool(pool, out)
+
+
+@app.command()
+def inspect(inputs: Inputs, as_json: AsJson = False, config: Config = None, overrides: Overrides = None) -> None:
+    """Show what a build would read, and what it would drop."""
+    show = tables.show_json if as_json else tables.show_inspection
+    show(dsec.inspect(inputs, config=config, settings=_settings(overrides)))
+
+
+@app.command()
+def assign(pool: PoolArgument, inputs: Inputs, out: OutFile, overrides: Overrides = None) -> None:
+    """Find the template nearest to each agent turn."""
+    rows = dsec.assign(pool, inputs, out, settings=_settings(overrides))
+    print(f"Wrote {rows:,} agent turns to {out}")
+
+
+@app.command()
+def suggest(
+    pool: PoolArgument,
+    inputs: Inputs,
+    out: OutFile,
+    top: Annotated[int, typer.Option(help="Suggestions for each conversation.")] = 10,
+    include_proposed: Annotated[
+        bool, typer.Option("--include-proposed", help="Also offer templates that nobody has approved.")
+    ] = False,
+    overrides: Overrides = None,
+) -> None:
+    """Rank templates for each conversation's next turn."""
+    rows = dsec.suggest(pool, inputs, out, top=top, include_proposed=include_proposed, settings=_settings(overrides))
+    print(f"Wrote {rows:,} suggestions to {out}")
+
+
+@app.command()
+def evaluate(
+    pool: PoolArgument,
+    inputs: Inputs,
+    labels: Annotated[str | None, typer.Option(metavar="FILE", help="Gold labels: columns text and label.")] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Another pool to replay, such as a hand-written one: column text."),
+    ] = None,
+    as_json: AsJson = False,
+    overrides: Overrides = None,
+) -> None:
+    """Score a pool's clusters, and replay conversations against it."""
+    show = tables.show_json if as_json else tables.show_evaluation
+    show(dsec.evaluate(pool, inputs, labels=labels, baseline=baseline, settings=_settings(overrides)))
+
+
+@app.command()
+def demo(
+    out: Annotated[str, typer.Argument(metavar="DIR", help="The folder for chats.csv and labels.csv.")],
+    conversations: int = 600,
+    seed: int = 0,
+) -> None:
+    """Write synthetic support chats, with labels, to try dsec on."""
+    dsec.demo(out, conversations=conversations, seed=seed)
+    print(f"Wrote {conversations:,} synthetic conversations to {out}/chats.csv, and their labels to {out}/labels.csv")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="dsec")
+    except dsec.DsecError as error:
+        print(f"dsec: {error}", file=sys.stderr)
+        sys.exit(2)
+    except (PermissionError, FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        print(f"dsec: {error}. Choose a path that you can write to.", file=sys.stderr)
+        sys.exit(2)

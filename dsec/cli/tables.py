@@ -1,0 +1,124 @@
+"""Results, as the terminal shows them."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from dsec.pool import Pool
+
+_SHOWN = 20
+_MEASURES = {
+    "top10_acceptance": "Top-10 acceptance",
+    "top1_acceptance": "Top-1 acceptance",
+    "all_accepted": "Contacts with all accepted",
+    "first_rejection_depth": "Depth of first rejection",
+    "unique_rate": "Unique rate",
+    "missing_templates": "Missing templates",
+    "messages_per_contact": "Agent messages per contact",
+    "turns": "Turns judged",
+}
+_RULES = {"by_labels": "by labels", "by_similarity": "by similarity"}
+
+
+def _cell(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case float():
+            return f"{value:.3f}"
+        case int():
+            return f"{value:,}"
+    return " ".join(str(value).split())
+
+
+def _show(headers: Sequence[str], rows: Iterable[Sequence[object]], text_column: int) -> None:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for number, header in enumerate(headers):
+        table.add_column(header, justify="left" if number == text_column else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    console = Console(markup=False, highlight=False, emoji=False)  # chat text stays text
+    console.width = console.width if console.is_terminal else 120
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+def show_json(report: dict[str, Any]) -> None:
+    print(json.dumps(report, indent=2))
+
+
+def show_pool(pool: "Pool", out: str) -> None:
+    rows = [(template.support, template.conversations, template.text) for template in pool.templates[:_SHOWN]]
+    _show(["Turns", "Conversations", "Template"], rows, text_column=2)
+    shown = f" The {_SHOWN} most used are above." if len(pool.templates) > _SHOWN else ""
+    print(f"Version {pool.version.number}: {len(pool.templates)} templates in {out.rstrip('/')}/pool.parquet.{shown}")
+
+
+def show_inspection(report: dict[str, Any]) -> None:
+    counts = [
+        (name.replace("_", " ").capitalize(), report[name])
+        for name in ("conversations", "agent_turns", "customer_turns")
+    ]
+    _show(
+        ["", "Count"],
+        [*counts, *((f"Dropped: {why}", count) for why, count in report["dropped"].items())],
+        text_column=0,
+    )
+    _show(
+        ["Turns", "Commonest replies"],
+        ((reply["count"], reply["text"]) for reply in report["top_replies"]),
+        text_column=1,
+    )
+
+
+def show_evaluation(report: dict[str, Any]) -> None:
+    confident = report["confident"]
+    if report["labelled_turns"]:
+        rows = [
+            (f"All {report['labelled_turns']:,} labelled turns", report),
+            (f"The confident {confident['share']:.0%}", confident),
+        ]
+        _show(
+            ["Clusters", "NMI", "ACC", "ARI"],
+            ([name, *map(scores.get, ("nmi", "acc", "ari"))] for name, scores in rows),
+            0,
+        )
+    else:
+        print(
+            f"{confident['share']:.0%} of {report['agent_turns']:,} agent turns are confident. Give --labels for NMI, ACC and ARI."
+        )
+    replayed = report["replayed"]
+    if not replayed:
+        print("Nothing was replayed: the pool was trained on all of these conversations. Give newer ones.")
+        return
+    print(
+        f"Replayed {report['replayed_conversations']:,} conversations that the pool was not trained on. This is not live acceptance."
+    )
+    columns = {
+        f"{name} {words}": pool[rule]
+        for name, pool in replayed.items()
+        for rule, words in _RULES.items()
+        if rule in pool
+    }
+    _show(
+        ["Replayed", *columns],
+        ([title, *(figures[key] for figures in columns.values())] for key, title in _MEASURES.items()),
+        0,
+    )
+    for name, pool in replayed.items():
+        if "rules_agree" in pool:
+            print(
+                f"For the {name} of {pool['templates']}, the two rules agree on {pool['rules_agree']:.0%} of labelled turns."
+            )
+    if uncovered := replayed["pool"]["uncovered"]:
+        _show(
+            ["Turns", "Commonest replies that no template covers"],
+            ((row["count"], row["text"]) for row in uncovered),
+            1,
+        )

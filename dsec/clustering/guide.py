@@ -1,0 +1,72 @@
+"""The guide: for each reply, a vector of its purpose, its meaning and its slots, which `z` learns to predict.
+
+Conversations and the pretrained model are needed only to make the guide. The trained encoder needs neither.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dsec.arrays import Floats, unit_rows
+from dsec.clustering.surroundings import Surroundings, find_surroundings
+from dsec.config import Settings
+from dsec.embeddings.lexical import lexical_vectors, principal_axes
+from dsec.transcripts.sample import Sample
+from dsec.transcripts.signatures import signatures
+
+_LEXICAL_DIMENSIONS = 600
+_MEANING_DIMENSIONS = 64
+_MEANING_WEIGHT, _SLOT_WEIGHT = 0.8, 0.8
+_FULL_STRENGTH = 2  # the sum of squared correlations at which surroundings get their whole weight
+_SCALE = 4.8  # at which the Student-t kernel tells neighbouring clusters apart
+
+
+@dataclass(frozen=True)
+class Guide:
+    vectors: Floats
+    """(replies, latent)"""
+    meanings: Floats
+    """Unit vectors of each reply's text alone: the pretrained model's, else the lexical ones."""
+    paraphrase: float
+    """The cosine between `meanings` at which two replies surely say the same."""
+    signatures: Floats
+    surroundings: Surroundings
+
+    @property
+    def strength(self) -> float:
+        return strength_of(self.surroundings)
+
+
+def strength_of(surroundings: Surroundings) -> float:
+    """From 0, where surroundings tell nothing about replies, to 1."""
+    return min(1.0, float(np.square(surroundings.correlations).sum()) / _FULL_STRENGTH)
+
+
+def _reduced(vectors: Floats, dimensions: int) -> Floats:
+    centred = vectors - vectors.mean(0)
+    reduced = centred @ principal_axes(centred, dimensions)
+    return np.pad(reduced, ((0, 0), (0, dimensions - reduced.shape[1]))).astype(np.float32)
+
+
+def make_guide(sample: Sample, sentence_vectors: Floats | None, settings: Settings) -> Guide:
+    """`sentence_vectors` are the pretrained model's, a row for each reply."""
+    words = lexical_vectors(sample.replies, sample.uses(sample.trained_on), _LEXICAL_DIMENSIONS)
+    sentences = np.zeros((len(words), 0), np.float32) if sentence_vectors is None else sentence_vectors
+    surroundings = (
+        find_surroundings(sample, words, np.hstack([words, sentences]))
+        if settings.guide.context
+        else Surroundings.none(sample)
+    )
+    slots = signatures(sample.vocabulary.decode(sample.replies)) * settings.guide.slots
+    strength = strength_of(surroundings)
+    purpose = strength * unit_rows(surroundings.predicted * surroundings.correlations**1.5)
+    meaning = _MEANING_WEIGHT * unit_rows(_reduced(np.hstack([sentences, words / 2]), _MEANING_DIMENSIONS))
+    length = np.hypot(strength, _MEANING_WEIGHT)
+    joined = np.hstack([purpose / length, meaning / length, slots * _SLOT_WEIGHT / np.hypot(1, _MEANING_WEIGHT)])
+    return Guide(
+        vectors=_SCALE * _reduced(joined, settings.network.latent),
+        meanings=unit_rows(words) if sentence_vectors is None else sentence_vectors,
+        paraphrase=0.4 if sentence_vectors is None else 0.75,
+        signatures=slots,
+        surroundings=surroundings,
+    )

@@ -1,0 +1,44 @@
+"""The terms of DSEC's loss (Chen et al. 2020), whose clustering term is DEC's (Xie et al. 2016)."""
+
+import torch
+from torch import Tensor, nn
+
+from dsec.transcripts.vocabulary import PAD
+
+
+def log_soft_assignment(z: Tensor, centroids: Tensor, owners: Tensor, clusters: int, alpha: float) -> Tensor:
+    """log q, shape (messages, clusters), where q_ij ∝ (1 + ‖z_i − μ_j‖² / α)^(−(α+1)/2).
+
+    Centroid c belongs to cluster `owners[c]`. In the paper each cluster has one; of several, the nearest stands for it.
+    """
+    with torch.autocast(z.device.type, enabled=False):
+        squares = (z.square().sum(1, keepdim=True) - 2 * z @ centroids.T + centroids.square().sum(1)).clamp(min=0)
+        nearest = squares.new_zeros(len(z), clusters).scatter_reduce(
+            1, owners.expand(len(z), -1), squares, "amin", include_self=False
+        )
+        return (-(alpha + 1) / 2 * torch.log1p(nearest / alpha)).log_softmax(1)
+
+
+def target_distribution(q: Tensor, counts: Tensor, balance: bool = True) -> Tensor:
+    """p_ij ∝ q_ij² / Σ_i q_ij, where the sum counts message i `counts[i]` times. `q` must cover the whole data.
+
+    The divisor pulls clusters towards equal size; `balance=False` leaves it out.
+    """
+    sharpened = q.square() / (counts @ q).clamp(min=1e-12) if balance else q.square()
+    return sharpened / sharpened.sum(1, keepdim=True)
+
+
+def clustering_loss(log_q: Tensor, p: Tensor) -> Tensor:
+    """L_c = KL(P ‖ Q), for each message."""
+    return nn.functional.kl_div(log_q, p, reduction="none").sum(1)
+
+
+def reconstruction_loss(scores: Tensor, wanted: Tensor) -> Tensor:
+    """L_r: the mean cross-entropy of each message's tokens."""
+    losses = nn.functional.cross_entropy(scores.flatten(0, 1), wanted.flatten(), ignore_index=PAD, reduction="none")
+    return losses.view_as(wanted).sum(1) / (wanted != PAD).sum(1)
+
+
+def guide_loss(z: Tensor, guide: Tensor) -> Tensor:
+    """L_g: the mean squared gap between `z` and the guide vector, for each message."""
+    return (z - guide).square().mean(1)

@@ -1,0 +1,147 @@
+"""DSEC as a task for the training loop: the warm start (ω = 0), and the same again with clusters."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from dsec.arrays import Flags, Floats, Ints, Ragged
+from dsec.clustering import losses
+from dsec.clustering.network import Decoder, Encoder
+from dsec.config import Settings
+from dsec.training.batches import shuffled_batches, sorted_batches
+from dsec.training.loop import Metrics, Review, Weights, by_holdout_loss, load_weights
+from dsec.training.team import Team
+from dsec.transcripts.vocabulary import PAD
+
+_SETTLED = 0.001  # DEC stops when fewer messages than this change cluster
+_SURVIVORS = 0.8
+_SMALLEST_HOLDOUT = 50
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Distinct replies."""
+
+    tokens: Ragged
+    counts: Floats
+    """Uses in training conversations; 0 for a reply that is not trained on."""
+    held_out: Flags
+    guide: Floats | None
+    word_vectors: Floats
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where the clustering phase begins."""
+
+    weights: Weights
+    centroids: Floats
+    owners: Ints
+
+
+class Dsec(nn.Module):
+    """L = L_r + L_g + ω·L_c, each term with its weight. The paper has no L_g."""
+
+    def __init__(self, word_vectors: Floats, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.encoder = Encoder(*word_vectors.shape, settings.network)
+        self.decoder = Decoder(*word_vectors.shape, settings.network)
+        self.encoder.embedding.weight.data.copy_(torch.tensor(word_vectors / word_vectors.std()) / 2)
+        self.clusters = 0
+
+    def add_clusters(self, centroids: Floats, owners: Ints) -> None:
+        self.centroids = nn.Parameter(torch.tensor(centroids, dtype=torch.float32))
+        self.owners = nn.Buffer(torch.tensor(owners, dtype=torch.int64))
+        self.clusters = int(owners.max()) + 1
+
+    def log_q(self, z: Tensor) -> Tensor:
+        return losses.log_soft_assignment(z, self.centroids, self.owners, self.clusters, self.settings.network.alpha)
+
+    def forward(self, tokens: Tensor, guide: Tensor, p: Tensor) -> Tensor:
+        weights = self.settings.loss
+        z = self.encoder(tokens)
+        loss = z.new_zeros(len(z))
+        if weights.reconstruction:
+            rebuilt = self.decoder(z, tokens, self.encoder.embedding)
+            loss = loss + weights.reconstruction * losses.reconstruction_loss(*rebuilt)
+        if weights.guide:
+            loss = loss + weights.guide * losses.guide_loss(z, guide)
+        if self.clusters:
+            loss = loss + self.settings.omega * losses.clustering_loss(self.log_q(z), p)
+        return loss
+
+
+class DsecTask:
+    def __init__(self, team: Team, data: Examples, settings: Settings, start: Start | None = None) -> None:
+        torch.manual_seed(settings.seed)
+        self.model = Dsec(data.word_vectors, settings)
+        if start:
+            load_weights(self.model, start.weights)
+            self.model.add_clusters(start.centroids, start.owners)
+        self.team, self.data, self.settings, self.seed = team, data, settings, settings.seed
+        self.schedule = settings.refine if start else settings.warmup
+        self.rows = np.flatnonzero(data.counts)
+        self.examples = len(self.rows)
+        weights = np.where(data.counts > 0, data.counts**settings.loss.count_power, 0)
+        self.weights = weights / weights[self.rows].mean()
+        nothing = torch.zeros(len(data.tokens), 0, device=team.device)
+        self.guide = nothing if data.guide is None else torch.tensor(data.guide, device=team.device)
+        self.p = nothing
+        self.labels: Tensor | None = None
+
+    def batches(self) -> Iterator[Ints]:
+        return shuffled_batches(self.rows, self.data.tokens.lengths, self.schedule.batch_size, self.seed)
+
+    def inputs(self, rows: Ints) -> tuple[Tensor, ...]:
+        picked = self.team.tensor(rows)
+        return self.model.encoder.tokens(self.data.tokens, rows, self.team), self.guide[picked], self.p[picked]
+
+    def shares(self, rows: Ints) -> Floats:
+        return self.weights[rows]
+
+    def review(self, history: list[Metrics]) -> Review:
+        if not self.model.clusters:
+            return by_holdout_loss(self._holdout_metrics(), history)
+        metrics = self._refresh_targets() | self._holdout_metrics()
+        first = history[0] if history else metrics
+        collapsed = metrics["clusters"] < _SURVIVORS * first["clusters"] or (
+            metrics["largest_share"] > max(0.5, 2 * first["largest_share"])
+        )
+        metrics["collapsed"] = float(collapsed)
+        return Review(metrics, keep=not collapsed, stop=collapsed or metrics["moved"] < _SETTLED)
+
+    def _refresh_targets(self) -> Metrics:
+        q = self.model.log_q(self.model.encoder.encode(self.data.tokens, self.team)).exp()
+        counts = self.team.tensor(self.data.counts.astype(np.float32))
+        self.p = losses.target_distribution(q, counts, self.settings.loss.balance)
+        labels = q.argmax(1)
+        moved = 1.0 if self.labels is None else (labels != self.labels).float().mean().item()
+        self.labels = labels
+        sizes = counts.new_zeros(self.model.clusters).index_add(0, labels, counts)
+        return {
+            "clusters": (sizes > 0).sum().item(),
+            "largest_share": (sizes.max() / sizes.sum()).item(),
+            "moved": moved,
+        }
+
+    def _holdout_metrics(self) -> Metrics:
+        held_out = np.flatnonzero(self.data.held_out)
+        if not len(held_out):
+            return {}
+        sums = torch.zeros(3, device=self.team.device)
+        encoder = self.model.encoder
+        for rows in sorted_batches(self.team.share(held_out), self.data.tokens.lengths, 256):
+            tokens, guide, p = self.inputs(rows)
+            with self.team.autocast():
+                scores, wanted = self.model.decoder(encoder(tokens), tokens, encoder.embedding)
+                loss = self.model(tokens, guide, p).sum()
+            real = wanted != PAD
+            sums += torch.stack([loss, ((scores.argmax(2) == wanted) & real).sum(), real.sum()])
+        total, right, tokens_seen = self.team.total(sums).tolist()
+        metrics = {"reconstruction_accuracy": right / tokens_seen}
+        # A handful of messages is too noisy to stop training by.
+        return metrics | ({"holdout_loss": total / len(held_out)} if len(held_out) >= _SMALLEST_HOLDOUT else {})

@@ -1,0 +1,162 @@
+"""A pool, loaded for use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from dsec.arrays import Flags, Floats, Ints, Ragged
+from dsec.errors import DsecError
+from dsec.ranking.network import MEMORY
+from dsec.store.files import Location, PathLike
+from dsec.store.models import Models
+from dsec.store.versions import Version, read_current
+from dsec.transcripts.columns import speaker_of
+from dsec.transcripts.conversations import MAX_CHARACTERS, in_units, longest_sentences
+from dsec.transcripts.redact import redact
+from dsec.transcripts.wordings import as_redacted
+
+Turn = str | tuple[str, str] | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Template:
+    template_id: str
+    text: str
+    slots: Sequence[str] = ()
+    support: int = 0
+    conversations: int = 0
+    confidence: float = 0.0
+    variants: Sequence[str] = ()
+    status: str = "proposed"
+    proposed_text: str | None = None
+
+
+@dataclass(frozen=True)
+class Assignment:
+    template_id: str
+    confidence: float
+    confident: bool
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    template_id: str
+    text: str
+    score: float
+
+
+def _speaker_and_text(turn: Turn) -> tuple[str, str]:
+    match turn:
+        case str():
+            return "customer", turn
+        case (str(speaker), str(text)) | {"speaker": str(speaker), "text": str(text)} if (
+            speaker_of(speaker) != "unknown"
+        ):
+            return speaker_of(speaker), text
+    raise DsecError(
+        'A turn is a customer\'s text, a (speaker, text) pair or {"speaker": ..., "text": ...}, by agent, customer or system.'
+    )
+
+
+def _redacted(texts: Iterable[str | None]) -> pl.Series:
+    return redact(pl.Series(list(texts), dtype=pl.String).fill_null("").str.head(MAX_CHARACTERS))
+
+
+@dataclass(frozen=True)
+class Pool:
+    templates: list[Template]
+    """Most used first."""
+    models: Models
+    version: Version
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Pool":
+        table, version = read_current(Location.of(path))
+        rows = table.select(name for name in Template.__dataclass_fields__ if name in table.columns).to_dicts()
+        return cls([Template(**row) for row in rows], Models.read(version.folder), version)
+
+    def assign(self, texts: Iterable[str]) -> list[Assignment]:
+        """The template nearest to each agent text."""
+        redacted = _redacted([texts] if isinstance(texts, str) else texts)
+        return [Assignment(*row) for row in self.assign_redacted(redacted).rows()]
+
+    def suggest(self, history: Iterable[Turn], top: int = 10, include_proposed: bool = False) -> list[Suggestion]:
+        """The best templates for the next agent turn. `history` is the conversation so far, oldest first."""
+        offered = self.offered(top, include_proposed)
+        said = [_speaker_and_text(turn) for turn in ([history] if isinstance(history, str) else history)]
+        said = [(speaker, text) for speaker, text in said if speaker != "system" and text.strip()][-MEMORY:]
+        agent = pl.Series([speaker == "agent" for speaker, _ in said], dtype=pl.Boolean)
+        turns = in_units(
+            pl.DataFrame({"agent": agent, "text": _redacted(text for _, text in said)}), self.models.settings.unit
+        )
+        places, scores = self.rank(turns, np.array([0]), np.array([len(turns)]), offered, top)
+        return [
+            Suggestion(self.templates[place].template_id, self.templates[place].text, score)
+            for place, score in zip(places[0], scores[0].tolist(), strict=True)
+        ]
+
+    def offered(self, top: int, include_proposed: bool) -> Flags:
+        """The templates that may be shown to an agent."""
+        if top < 1:
+            raise DsecError(f"top cannot be {top}. Ask for at least one suggestion.")
+        offered = np.array([include_proposed or template.status == "approved" for template in self.templates])
+        if not offered.any():
+            raise DsecError(
+                "No template of this pool is approved yet. To be offered the proposed ones, "
+                "pass --include-proposed (include_proposed=True in Python)."
+            )
+        return offered
+
+    def rank(self, turns: pl.DataFrame, starts: Ints, ends: Ints, offered: Flags, top: int) -> tuple[Ints, Floats]:
+        """The best places in `templates`, and their scores, after each history `turns[starts[i]:ends[i]]`."""
+        messages = self.models.vocabulary.encode(turns["text"])
+        scores = self.models.ranker.scores(messages, turns["agent"].to_numpy(), starts, ends, self._reply_vectors)
+        places = np.flatnonzero(offered)[np.argsort(-scores[:, offered], axis=1, kind="stable")[:, :top]]
+        return places, np.take_along_axis(scores, places, axis=1)
+
+    def assign_redacted(self, texts: pl.Series) -> pl.DataFrame:
+        """`template_id`, `confidence` and `confident`. A pool of sentences goes by a text's longest one."""
+        z, rows = self.encode(longest_sentences(texts) if self.models.settings.unit == "sentence" else texts)
+        places, confidence = self.models.clusterer.nearest(z, self.clusters)
+        # Templates that people added can share a cluster. There, the nearest text decides.
+        for cluster in np.flatnonzero(np.bincount(self.clusters) > 1):
+            rivals, inside = np.flatnonzero(self.clusters == cluster), self.clusters[places] == cluster
+            places[inside] = rivals[np.square(z[inside, None] - self.positions[rivals]).sum(2).argmin(1)]
+        return pl.DataFrame(
+            {"template_id": self.ids.gather(places[rows]), "confidence": confidence[rows]}
+        ).with_columns(confident=pl.col("confidence") >= self.models.settings.threshold)
+
+    def encode(self, redacted: pl.Series) -> tuple[Floats, Ints]:
+        """`z` of each distinct token sequence, and for each text its row."""
+        texts = redacted.unique(maintain_order=True)
+        messages, rows = self.models.vocabulary.encode(texts).distinct()
+        places = redacted.replace_strict(texts, pl.Series(rows), return_dtype=pl.Int64).cast(pl.Int64)
+        return self.models.clusterer.encode(messages), places.to_numpy()
+
+    @cached_property
+    def ids(self) -> pl.Series:
+        return pl.Series([template.template_id for template in self.templates])
+
+    @cached_property
+    def _tokens(self) -> Ragged:
+        return self.models.vocabulary.encode(as_redacted([template.text for template in self.templates]))
+
+    @cached_property
+    def _reply_vectors(self) -> Floats:
+        return self.models.ranker.reply_vectors(self._tokens)
+
+    @cached_property
+    def positions(self) -> Floats:
+        """`z` of each template's text."""
+        return self.models.clusterer.encode(self._tokens)
+
+    @cached_property
+    def clusters(self) -> Ints:
+        """Each template's cluster. One that was not mined is placed by its text."""
+        placed = self.models.clusterer.log_q(self.positions).argmax(1)
+        return np.array(
+            [self.models.clusters.get(each.template_id, placed[at]) for at, each in enumerate(self.templates)]
+        )

@@ -1,0 +1,109 @@
+"""Train the ranker to pick, after each history, the kind of reply that the agent sent.
+
+Each kind is shown as a different one of its wordings from step to step. So the model learns to score any text,
+not a fixed list, and can rank a pool that was edited or written by hand.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dsec.arrays import Flags, Floats, Ints, Ragged
+from dsec.config import Settings
+from dsec.ranking.network import MEMORY, Network, Turns, bag_tensors, spans
+from dsec.training.batches import shuffled_batches, sorted_batches
+from dsec.training.loop import Metrics, Review, by_holdout_loss
+from dsec.training.team import Team
+from dsec.transcripts.ngrams import Ngrams
+from dsec.transcripts.sample import Sample
+
+_MIN_USES = 3
+_SMALLEST_HOLDOUT = 100  # turns
+
+
+@dataclass(frozen=True)
+class Dialogues:
+    ngrams: Ngrams
+    turns: Turns
+    kinds: Ints
+    """For each turn, its cluster; -1 for a customer's."""
+    conversations: Ragged
+    held_out: Flags
+    wordings: Ragged
+    """Bags of n-grams of the replies that `candidates` points to."""
+    candidates: Ragged
+    """For each cluster, the wordings to draw from. The first is its template, where it has one."""
+
+
+def make_dialogues(
+    sample: Sample, cluster_of_reply: Ints, templates: Ragged, template_clusters: Ints, settings: Settings
+) -> Dialogues:
+    message, agent = sample.turns["message"].to_numpy(), sample.turns["agent"].to_numpy()
+    owners = sample.turns.select("message", "owner").unique()["message"].to_numpy()
+    ngrams = Ngrams.of(sample.messages, np.bincount(owners), max(_MIN_USES, settings.min_conversations))
+    used, kind_of_reply = np.unique(cluster_of_reply, return_inverse=True)
+    kinds = np.full(len(message), -1)
+    kinds[agent] = kind_of_reply[sample.reply_of_turn]
+
+    run = sample.turns["conversation"].rle_id().to_numpy()
+    position = np.arange(len(run)) - np.searchsorted(run, run)
+    starts = np.flatnonzero(position % MEMORY == 0)
+
+    drawn = [sample.reply_of_turn[kinds[agent] == kind] for kind in range(len(used))]
+    for number, kind in enumerate(np.searchsorted(used, template_clusters)):
+        drawn[kind] = np.concatenate([np.full(len(drawn[kind]), len(sample.replies) + number), drawn[kind]])
+    texts = Ragged.of_lengths(
+        np.concatenate([sample.replies.values, templates.values]),
+        np.concatenate([sample.replies.lengths, templates.lengths]),
+    )
+    return Dialogues(
+        ngrams=ngrams,
+        turns=Turns(ngrams.bags(sample.messages).take(message), agent),
+        kinds=kinds,
+        conversations=spans(starts, np.append(starts[1:], len(run))),
+        held_out=sample.turns["held_out"].to_numpy()[starts],
+        wordings=ngrams.bags(texts),
+        candidates=Ragged.of_lengths(np.concatenate(drawn), np.array([len(rows) for rows in drawn])),
+    )
+
+
+class RankerTask:
+    def __init__(self, team: Team, data: Dialogues, settings: Settings) -> None:
+        torch.manual_seed(settings.seed)
+        self.model = Network(len(data.ngrams))
+        self.team, self.data, self.schedule, self.seed = team, data, settings.ranker, settings.seed
+        self.rows = np.flatnonzero(~data.held_out)
+        self.examples = len(self.rows)
+        self.replies = np.bincount(data.conversations.owners, data.kinds >= 0)
+        self.share = 1 / self.replies[self.rows].mean()
+
+    def batches(self) -> Iterator[Ints]:
+        return shuffled_batches(self.rows, self.data.conversations.lengths, self.schedule.batch_size, self.seed)
+
+    def inputs(self, rows: Ints) -> tuple[Tensor, ...]:
+        data = self.data
+        histories = data.conversations.take(rows)
+        wanted = Ragged(data.kinds[histories.values] + 1, histories.offsets).padded() - 1
+        draws = torch.rand(len(data.candidates), dtype=torch.float64).numpy() * self.model.training
+        shown = data.candidates.values[data.candidates.offsets[:-1] + (draws * data.candidates.lengths).astype(int)]
+        return (
+            self.team.tensor(wanted),
+            *bag_tensors(data.wordings.take(shown), self.team),
+            *data.turns.tensors(histories, self.team),
+        )
+
+    def shares(self, rows: Ints) -> Floats:
+        return np.full(len(rows), self.share)
+
+    def review(self, history: list[Metrics]) -> Review:
+        held_out = np.flatnonzero(self.data.held_out)
+        replies = self.replies[held_out].sum()
+        if replies < _SMALLEST_HOLDOUT:
+            return by_holdout_loss({}, history)
+        total = torch.zeros((), device=self.team.device)
+        for rows in sorted_batches(self.team.share(held_out), self.data.conversations.lengths, 256):
+            total += self.model(*self.inputs(rows)).sum()
+        return by_holdout_loss({"holdout_loss": self.team.total(total).item() / float(replies)}, history)

@@ -1,0 +1,60 @@
+"""From the INPUT arguments to the files that they name."""
+
+import glob
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow.fs as pafs
+from fsspec.implementations.arrow import ArrowFSWrapper
+
+from dsec.errors import DsecError
+from dsec.store.files import Location, PathLike
+from dsec.transcripts.formats import SUFFIXES, format_of
+
+Inputs = PathLike | Sequence[PathLike]
+
+
+@dataclass(frozen=True)
+class InputFile:
+    location: Location
+    size: int
+    modified_ns: int
+
+    def describe(self) -> dict[str, str | int]:
+        return {"path": str(self.location), "bytes": self.size, "modified_ns": self.modified_ns}
+
+
+def _in_folder(folder: Location) -> list[pafs.FileInfo]:
+    def hidden(path: str) -> bool:
+        # Markers such as _SUCCESS and Excel's ~$ lock files are no data.
+        return any(part.startswith((".", "_", "~$")) for part in path.removeprefix(folder.path).split("/"))
+
+    found = folder.filesystem.get_file_info(pafs.FileSelector(folder.path, recursive=True))
+    return [info for info in found if info.is_file and not hidden(info.path)]
+
+
+def _files(name: PathLike) -> list[InputFile]:
+    location = Location.of(name)
+    if location.exists():
+        named = [location]
+    elif glob.has_magic(location.path):
+        named = [
+            Location(location.filesystem, path) for path in ArrowFSWrapper(location.filesystem).glob(location.path)
+        ]
+    else:
+        raise DsecError(f"There is no file or folder {name}. Check the path.")
+    found = [info for each in named for info in ([each.info()] if each.info().is_file else _in_folder(each))]
+    if not found:
+        raise DsecError(f"There are no files in {name}. Give transcripts as {SUFFIXES}.")
+    for info in found:
+        format_of(info.path)  # a file that would be passed over is refused instead
+    return [InputFile(Location(location.filesystem, info.path), info.size, info.mtime_ns) for info in found]
+
+
+def find_files(inputs: Inputs) -> list[InputFile]:
+    """In the order of the arguments, by name within each, and each file once."""
+    names = inputs if isinstance(inputs, Sequence) and not isinstance(inputs, str) else [inputs]
+    if not names:
+        raise DsecError("No input was given. Name a file, folder, glob or URI of transcripts.")
+    files = [file for name in names for file in sorted(_files(name), key=lambda file: file.location.path)]
+    return list({str(file.location): file for file in files}.values())

@@ -1,0 +1,58 @@
+"""The files of a version's models: JSON, safetensors, parquet and plain text. None of them runs code when loaded."""
+
+from dataclasses import dataclass
+
+import polars as pl
+import safetensors.numpy
+
+from dsec.arrays import Floats
+from dsec.clustering.model import Clusterer
+from dsec.config import Settings
+from dsec.ranking.model import Ranker
+from dsec.store.files import Location
+from dsec.transcripts.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class Models:
+    settings: Settings
+    vocabulary: Vocabulary
+    clusterer: Clusterer
+    ranker: Ranker
+    clusters: dict[str, int]
+    """The cluster of each mined template, by its id."""
+
+    @classmethod
+    def read(cls, folder: Location) -> "Models":
+        settings = Settings.model_validate((folder / "settings.json").read_json())
+        return cls(
+            settings,
+            Vocabulary(tuple((folder / "vocabulary.json").read_json())),
+            Clusterer(safetensors.numpy.load((folder / "clusterer.safetensors").read_bytes()), settings.network),
+            Ranker(safetensors.numpy.load((folder / "ranker.safetensors").read_bytes())),
+            (folder / "clusters.json").read_json(),
+        )
+
+    def write(self, folder: Location) -> None:
+        (folder / "settings.json").write_json(self.settings.model_dump())
+        (folder / "vocabulary.json").write_json(self.vocabulary.words)
+        (folder / "clusterer.safetensors").write_bytes(safetensors.numpy.save(self.clusterer.weights))
+        (folder / "ranker.safetensors").write_bytes(safetensors.numpy.save(self.ranker.weights))
+        (folder / "clusters.json").write_json(self.clusters)
+
+
+def write_word_vectors(folder: Location, vocabulary: Vocabulary, vectors: Floats) -> None:
+    """In word2vec's text format, which gensim's `KeyedVectors.load_word2vec_format` reads."""
+    lines = [
+        " ".join([word, *(f"{x:.6g}" for x in row)])
+        for word, row in zip(vocabulary.words, vectors.tolist(), strict=True)
+    ]
+    (folder / "glove-cs.txt").write_bytes("\n".join(["{} {}".format(*vectors.shape), *lines, ""]).encode())
+
+
+def write_trained_on(folder: Location, fingerprints: pl.Series) -> None:
+    (folder / "trained-on.parquet").write_table(fingerprints.sort().to_frame("fingerprint"))
+
+
+def read_trained_on(folder: Location) -> pl.Series:
+    return (folder / "trained-on.parquet").read_table()["fingerprint"]

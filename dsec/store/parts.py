@@ -1,0 +1,82 @@
+"""Cut the input into parts of about equal size, one for each task: large parquet files split, small files packed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dsec.config import InputSettings
+from dsec.errors import DsecError
+from dsec.store.files import Location
+from dsec.store.inputs import InputFile
+from dsec.transcripts.columns import read_transcript
+from dsec.transcripts.formats import Source, format_of
+
+# Guesses, which only decide how the work is divided.
+_BYTES_A_ROW, _GZIPPED_BYTES_A_ROW = 80, 16
+
+
+@dataclass(frozen=True)
+class Piece:
+    file: Location
+    file_number: int
+    rows: int
+    first_row: int = 0
+    row_groups: range | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    pieces: list[Piece]
+
+    @property
+    def rows(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+
+def _pieces(file: InputFile, number: int, most: int) -> Iterator[Piece]:
+    location = file.location
+    if format_of(location.path) != "parquet":
+        yield Piece(
+            location, number, file.size // (_GZIPPED_BYTES_A_ROW if location.path.endswith(".gz") else _BYTES_A_ROW)
+        )
+        return
+    try:
+        metadata = pq.read_metadata(location.path, filesystem=location.filesystem)
+    except (pa.ArrowException, OSError) as error:
+        raise DsecError(f"Cannot read {location}: it is damaged or not parquet ({error}). Export it again.") from None
+    first_group = first_row = rows = 0
+    for group in range(metadata.num_row_groups):
+        rows += metadata.row_group(group).num_rows
+        if rows >= most or group == metadata.num_row_groups - 1:
+            yield Piece(location, number, rows, first_row, range(first_group, group + 1))
+            first_group, first_row, rows = group + 1, first_row + rows, 0
+
+
+def plan_parts(files: list[InputFile], most: int) -> list[Part]:
+    parts, rows = [Part([])], 0
+    for number, file in enumerate(files):
+        for piece in _pieces(file, number, most):
+            if rows and rows + piece.rows > most:
+                parts, rows = [*parts, Part([])], 0
+            parts[-1].pieces.append(piece)
+            rows += piece.rows
+    return parts
+
+
+def read_part(part: Part, settings: InputSettings, most: int) -> Iterator[pl.DataFrame]:
+    """A part's rows in order, in tables of about `most` rows. See `read_transcript`."""
+    held: list[pl.DataFrame] = []
+    rows = 0
+    for piece in part.pieces:
+        source = Source(str(piece.file), piece.file.reader, settings.encoding, piece.row_groups)
+        for table in read_transcript(source, settings, piece.file_number, piece.first_row):
+            held.append(table)
+            rows += len(table)
+            if rows >= most:
+                yield pl.concat(held)
+                held, rows = [], 0
+    if held:
+        yield pl.concat(held)

@@ -1,0 +1,148 @@
+"""The one training loop. It runs the same in a plain process and in each Ray Train worker."""
+
+import io
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import nn
+
+from dsec.arrays import Floats, Ints
+from dsec.config import Schedule
+from dsec.errors import DsecError
+from dsec.training.team import Team
+
+Metrics = dict[str, float]
+Weights = dict[str, np.ndarray]
+_ROUNDS = 10
+_PATIENCE = 3
+
+
+@dataclass(frozen=True)
+class Review:
+    metrics: Metrics
+    keep: bool
+    """These weights replace the ones kept so far."""
+    stop: bool
+
+
+class Task(Protocol):
+    """What to train. `model(*inputs(rows))` gives one loss for each row."""
+
+    schedule: Schedule
+    seed: int
+    examples: int
+
+    @property
+    def model(self) -> nn.Module: ...
+
+    def batches(self) -> Iterator[Ints]: ...
+
+    def inputs(self, rows: Ints) -> tuple[torch.Tensor, ...]: ...
+
+    def shares(self, rows: Ints) -> Floats:
+        """How much each row's loss counts; 1 on average."""
+
+    def review(self, history: list[Metrics]) -> Review:
+        """Called by every worker before the first round and after each, with the earlier reviews' metrics."""
+
+
+class Checkpoints(Protocol):
+    def load(self) -> bytes | None: ...
+
+    def save(self, state: bytes, metrics: Metrics) -> None: ...
+
+
+@dataclass(frozen=True)
+class Trained:
+    weights: Weights
+    history: list[Metrics]
+    """One entry for each review; `kept` marks those whose weights were taken."""
+
+    @property
+    def metrics(self) -> Metrics:
+        return next(entry for entry in reversed(self.history) if entry["kept"])
+
+
+def by_holdout_loss(metrics: Metrics, history: list[Metrics]) -> Review:
+    """Early stopping. A corpus too small to have a holdout keeps the last weights."""
+    if "holdout_loss" not in metrics:
+        return Review(metrics, keep=True, stop=False)
+    losses = [entry["holdout_loss"] for entry in [*history, metrics]]
+    rounds_since_best = len(losses) - 1 - int(np.argmin(losses))
+    return Review(metrics, keep=rounds_since_best == 0, stop=rounds_since_best >= _PATIENCE)
+
+
+def load_weights(model: nn.Module, weights: Weights) -> None:
+    model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
+
+def _rate(step: int, steps: int) -> float:
+    """A short linear rise, then half a cosine."""
+    return min(1, (step + 1) / (0.05 * steps)) * (1 + math.cos(math.pi * step / steps)) / 2
+
+
+def _learn(task: Task, team: Team, model: nn.Module, optimizer: torch.optim.Optimizer, rows: Ints) -> torch.Tensor:
+    mine = team.share(rows)
+    # A worker left without rows still has to join the gradient exchange, so it learns from one that counts for nothing.
+    shares = task.shares(mine) if len(mine) else np.zeros(1)
+    with team.autocast():
+        losses = model(*task.inputs(mine if len(mine) else rows[:1]))
+    loss = (losses * team.tensor(shares.astype(np.float32))).sum() / len(rows)
+    optimizer.zero_grad()
+    (loss * team.size).backward()  # workers' gradients are averaged, and their sum is wanted
+    nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+    optimizer.step()
+    return loss.detach()
+
+
+def fit(task: Task, team: Team, checkpoints: Checkpoints) -> Trained:
+    """Train in rounds, with a review and a checkpoint after each, from the last checkpoint if there is one."""
+    model = task.model.to(team.device)
+    optimizer = torch.optim.AdamW(model.parameters(), fused=True)
+    steps = task.schedule.steps(task.examples)
+    round_steps = math.ceil(steps / _ROUNDS)
+
+    def review(history: list[Metrics]) -> Review:
+        model.eval()
+        with torch.no_grad():
+            return task.review(history)
+
+    def snapshot() -> dict[str, torch.Tensor]:
+        return {name: value.detach().cpu().clone() for name, value in model.state_dict().items()}
+
+    if saved := checkpoints.load():
+        state = torch.load(io.BytesIO(saved), map_location="cpu", weights_only=True)
+        model.load_state_dict(state["model"])
+        optimizer.load_state_dict(state["optimizer"])
+        history, kept, stop = state["history"], state["kept"], state["stop"]
+        review(history)  # a review also refreshes the task's targets
+    else:
+        history, kept, stop = [review([]).metrics | {"step": 0, "kept": 1}], snapshot(), False
+
+    done = int(history[-1]["step"])
+    batches = itertools.islice(task.batches(), done, None)
+    shared = nn.parallel.DistributedDataParallel(model, find_unused_parameters=True) if team.size > 1 else model
+    while done < steps and not stop:
+        torch.manual_seed(task.seed + done * team.size + team.rank)
+        model.train()
+        todo = range(done, min(done + round_steps, steps))
+        total = torch.zeros((), device=team.device)
+        for step, rows in zip(todo, batches, strict=False):
+            optimizer.param_groups[0]["lr"] = task.schedule.learning_rate * _rate(step, steps)
+            total += _learn(task, team, shared, optimizer, rows)
+        loss = team.total(total).item() / len(todo)
+        if not math.isfinite(loss):
+            raise DsecError("Training diverged: the loss is not finite. Lower the learning rate or omega.")
+        verdict = review(history)
+        done, stop, kept = todo.stop, verdict.stop, snapshot() if verdict.keep else kept
+        history.append(verdict.metrics | {"loss": loss, "step": done, "kept": int(verdict.keep)})
+        buffer = io.BytesIO()
+        state = {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
+        torch.save(state | {"history": history, "kept": kept, "stop": stop}, buffer)
+        checkpoints.save(buffer.getvalue(), history[-1])
+    return Trained({name: value.numpy() for name, value in kept.items()}, history)

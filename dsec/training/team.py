@@ -1,0 +1,55 @@
+"""One process's place among the training workers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from dsec.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+    precision: str = "float32"
+
+    @classmethod
+    def current(cls, device: torch.device, precision: str) -> "Team":
+        if dist.is_initialized():
+            return cls(device, dist.get_rank(), dist.get_world_size(), precision)
+        return cls(device, precision=precision)
+
+    def share(self, rows: Ints) -> Ints:
+        """This worker's part of rows that every worker holds."""
+        return rows[self.rank :: self.size]
+
+    def total(self, tensor: torch.Tensor) -> torch.Tensor:
+        """The sum over all workers."""
+        if self.size > 1:
+            dist.all_reduce(tensor)
+        return tensor
+
+    def tensor(self, array: np.ndarray) -> torch.Tensor:
+        tensor = torch.from_numpy(np.ascontiguousarray(array))
+        if self.device.type == "cpu":
+            return tensor
+        return tensor.pin_memory().to(self.device, non_blocking=True)
+
+    @property
+    def uses_bfloat16(self) -> bool:
+        """By default only where the hardware has it: emulated, it is slower than float32."""
+        if self.precision != "auto":
+            return self.precision == "bfloat16"
+        if self.device.type == "cuda":
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.cpu._is_avx512_bf16_supported()
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.uses_bfloat16)
+
+
+ALONE = Team(torch.device("cpu"))
+"""One CPU process in float32, where a message's result does not depend on its batch."""

@@ -1,0 +1,63 @@
+"""Decide, for each use of a word by an agent, whether it is a slot, and of what kind."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from dsec.transcripts.tokens import tokenize, with_runs
+from dsec.transcripts.values import FRAME, judge_words, units_of, with_words
+
+
+@dataclass(frozen=True)
+class Slotting:
+    safe_words: pl.DataFrame
+    """`word`, `count`: the tokens that may be stored and shown."""
+    units: pl.DataFrame
+    """The agents' turns, a row for each token or value: `row`, `owner`, `piece`, `filler`, `is_word`, `kind` (null unless
+    it is a slot) and `withheld` (not a slot, yet too rare to show)."""
+
+
+def _with_kinds(units: pl.DataFrame) -> pl.DataFrame:
+    redacted = pl.col("filler").str.extract(r"^\{([a-z]+)\}$")
+    units = units.with_columns(redacted=redacted).with_columns(
+        usual=pl.col("redacted").drop_nulls().mode().sort().first().over(FRAME),
+        among_redacted=pl.col("redacted").is_not_null().mean().over(FRAME) >= 0.6,
+        among_values=(pl.col("member").mean().over(FRAME) >= 0.6)
+        & (pl.len().over(*FRAME, "filler") <= 0.6 * pl.len().over(FRAME)),
+    )
+    # "today" and "one" are values only where dates and numbers usually stand; "a" is there too seldom to count.
+    stands_in = pl.col("among_redacted") & (pl.col("among_redacted").mean().over("filler") >= 0.2)
+    # "pleasant" is a value for "Pleasant Hill", but not in "Have a pleasant day", where ordinary words stand.
+    certain = pl.col("member") & (
+        (pl.col("capital") & (pl.col("value") | pl.col("rare")))
+        | (pl.col("value") & ((pl.col("left") == "") | (pl.col("member").mean().over(FRAME) >= 0.3)))
+    )
+    return units.with_columns(
+        kind=pl.when(~pl.col("is_word"))
+        .then("redacted")
+        .when(certain | (pl.col("member") & pl.col("among_values")))
+        .then(pl.lit("name"))
+        .when(stands_in)
+        .then("usual")
+    )
+
+
+def find_slots(turns: pl.DataFrame, evidence: int) -> Slotting:
+    """`turns` has `conversation`, `owner`, `agent` and redacted `text`. See `judge_words` for `evidence`."""
+    about = turns.select("conversation", "owner", "agent").with_row_index("row")
+    tokens = tokenize(turns["text"]).join(about, on="row", maintain_order="left")
+    words = judge_words(tokens, evidence)
+    suspect = pl.col("is_word") & (pl.col("rare") | pl.col("value") | (pl.col("capital") & ~pl.col("fixed")))
+    units = _with_kinds(units_of(with_runs(with_words(tokens.filter("agent"), words), suspect)))
+    return Slotting(
+        safe_words=words.filter(~pl.col("rare") & ~pl.col("value")).select("word", "count"),
+        units=units.select(
+            "row",
+            "owner",
+            "piece",
+            "filler",
+            "is_word",
+            "kind",
+            withheld=(pl.col("rare") | pl.col("value")) & pl.col("kind").is_null(),
+        ),
+    )

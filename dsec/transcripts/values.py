@@ -1,0 +1,178 @@
+"""Find, from the data, the words that belong to one conversation: names, places, products.
+
+A word is a value when it is rare, when it is usually capitalised, or when it both comes back within its
+conversations and sits in *frames* (the two tokens before it and the one after) whose fillers keep changing.
+"""
+
+import polars as pl
+
+from dsec.transcripts.tokens import neighbour, with_runs
+
+FRAME = ["second_left", "left", "right"]
+_ROUNDS = 3  # each value found makes its frames, and so its rivals, easier to recognise
+
+
+def units_of(runs: pl.DataFrame) -> pl.DataFrame:
+    """Collapse each run of `with_runs` into one row, with its `filler` (lower-case text) and its frame."""
+    shape = pl.when("member").then(pl.lit("{name}")).otherwise("filler")
+    flags = [pl.col(name).any() for name in ("is_word", "rare", "value", "capital")]
+    return (
+        runs.group_by("run", maintain_order=True)
+        .agg(
+            pl.col("row", "owner", "member").first(),
+            *flags,
+            piece=pl.col("piece").str.join(""),
+            filler=pl.col("word").str.join(" "),
+        )
+        .with_columns(
+            second_left=neighbour(shape, -2, ""), left=neighbour(shape, -1, ""), right=neighbour(shape, 1, "")
+        )
+    )
+
+
+def with_words(tokens: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    return tokens.join(words, on="word", maintain_order="left")
+
+
+def _beside(flag: pl.Expr) -> pl.Expr:
+    return neighbour(flag, -1, False) | neighbour(flag, 1, False)
+
+
+def _casing(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
+    """For each word, the share of its uses that are capitalised; null where nobody's casing tells."""
+    # Only someone who writes in mixed case shows, by a small letter, that a word is no name.
+    cased = pl.col("piece").str.contains(r"\p{Lu}")
+    telling = ~pl.col("opens") & cased.any().over("row") & (cased.mean().over("row") < 0.9)
+    usually = pl.col("capital").filter("telling").mean().over("word").fill_null(0) > 0.5
+    # "City" is capitalised in "Union City" and an ordinary word when it stands alone.
+    alone = pl.col("capital").filter(pl.col("telling") & ~pl.col("beside_a_name"))
+    return (
+        tokens.with_columns(telling=telling & pl.col("piece").str.contains(r"\p{LC}"))
+        .with_columns(usually=usually)
+        .with_columns(beside_a_name=_beside(pl.col("usually")))
+        .group_by("word")
+        .agg(
+            capitals=pl.when((alone.len() >= evidence) & (alone.mean() < 0.2))
+            .then(alone.mean())
+            .otherwise(pl.col("capital").filter("telling").mean())
+        )
+    )
+
+
+def _signals(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
+    words = tokens.group_by("word").agg(pl.col("is_word").first(), count=pl.len(), spread=pl.col("owner").n_unique())
+    returns = (
+        tokens.group_by("word", "conversation")
+        .agg(pl.col("agent").any(), again=pl.col("row").min() != pl.col("row").max())
+        .group_by("word")
+        .agg(
+            again=pl.col("again").filter("agent").mean().fill_null(0),
+            chance=pl.len() / tokens["conversation"].n_unique(),
+        )
+    )
+    again, chance, is_word, capitals = (pl.col(name) for name in ("again", "chance", "is_word", "capitals"))
+    bursty = ((again >= 0.3) & (again >= 4 * chance)) | ((again >= 0.75) & (chance < 0.7))
+    # A word that careful writers leave in lower case is a value only if it nearly always comes back: a product.
+    common_noun = (capitals < 0.2).fill_null(False)
+    return (
+        words.join(returns, on="word")
+        .join(_casing(tokens, evidence), on="word")
+        .select(
+            "word",
+            "count",
+            "spread",
+            rare=(pl.col("spread") < evidence) & ~pl.col("word").str.contains(r"^(?:\{.+\}|\p{P}+)$"),
+            value=is_word & (capitals.fill_null(0) > 0.5),
+            bursty=is_word & bursty & (~common_noun | (again >= 0.9)),
+        )
+    )
+
+
+def _mean_by_word(runs: pl.DataFrame, by_run: pl.DataFrame) -> pl.DataFrame:
+    figures = [name for name in by_run.columns if name != "run"]
+    return (
+        runs.filter("is_word")
+        .select("word", "run")
+        .join(by_run, on="run")
+        .group_by("word")
+        .agg(pl.col(figures).mean(), uses=pl.len())
+    )
+
+
+def _fixed_terms(replies: pl.DataFrame, evidence: int) -> pl.Series:
+    """Capitalised words that have their place to themselves, such as the company's name or the ID of "order ID"."""
+    runs = with_runs(replies, pl.col("is_word") & (pl.col("value") | pl.col("rare")))
+    rivals = pl.len().over("left", "right") - 1
+    alike = pl.len().over("left", "right", "filler") - 1
+    shares = units_of(runs).filter("member").select("run", share=pl.when(rivals > 1).then(alike / rivals))
+    known = runs.filter(pl.col("value") & (pl.col("spread") >= 2 * evidence))
+    return _mean_by_word(known, shares).filter(pl.col("share") >= 0.85)["word"]
+
+
+def _bursty_values(replies: pl.DataFrame) -> pl.Series:
+    """Topic words ("refund") are bursty too, but they own their frames, or share them with ordinary words."""
+    runs = with_runs(replies, pl.col("is_word") & pl.any_horizontal("value", "rare", "bursty"))
+
+    def among_rivals(flag: pl.Expr) -> pl.Expr:
+        return flag.sum().over(FRAME) - flag.sum().over(*FRAME, "filler")
+
+    member = pl.col("member")
+    frames = (
+        units_of(runs)
+        .filter(pl.col("is_word"))
+        .with_columns(
+            crowd=member.mean().over(FRAME),
+            varied=among_rivals(member) / (member.sum().over(FRAME) - 1),
+            company=among_rivals(pl.col("value")) / among_rivals(pl.col("is_word")),
+        )
+        .filter(member, pl.len().over(FRAME) > 2)
+        .select("run", pl.col("crowd", "varied", "company").fill_nan(None))
+    )
+    varied = pl.col("varied")
+    by_frame = _mean_by_word(runs.filter("bursty"), frames).filter(
+        (pl.col("crowd") >= 0.6) & ((varied >= 0.75) | ((varied >= 0.3) & (pl.col("company") >= 0.65)))
+    )
+    beside_a_value = (
+        runs.with_columns(beside=_beside(pl.col("value")))
+        .filter("bursty")
+        .group_by("word")
+        .agg(pl.col("beside").mean())
+        .filter(pl.col("beside") >= 0.8)
+    )
+    return pl.concat([by_frame["word"], beside_a_value["word"]])
+
+
+def _listed_values(replies: pl.DataFrame, evidence: int) -> pl.Series:
+    """With no capital or repeat to go by, only a long and even list of fillers tells products from synonyms."""
+    runs = with_runs(replies, pl.col("value"))
+    size, alike = pl.len().over(FRAME), pl.len().over(*FRAME, "filler")
+    frames = (
+        units_of(runs)
+        .filter("is_word")
+        .with_columns(share=alike / size, size=size)
+        .select(
+            "run",
+            listed=(pl.col("share").max().over(FRAME) <= 0.25)
+            & (pl.col("size") >= 5 * pl.col("filler").n_unique().over(FRAME))
+            & (pl.col("second_left") != ""),
+        )
+    )
+    return _mean_by_word(runs, frames).filter((pl.col("listed") >= 0.7) & (pl.col("uses") >= evidence))["word"]
+
+
+def judge_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
+    """A row for each word: `count`, `rare` (under `evidence` owners), `value`, `fixed` (capitalised, yet constant).
+
+    `tokens` is `tokenize`'s table with `conversation`, `owner` (the customer, else the conversation) and `agent`.
+    """
+    words = _signals(tokens, evidence)
+    replies = tokens.filter("agent")
+
+    def add(found: pl.Series) -> pl.DataFrame:
+        return words.with_columns(value=(pl.col("value") | pl.col("word").is_in(found.implode())) & ~pl.col("fixed"))
+
+    words = words.with_columns(fixed=pl.col("word").is_in(_fixed_terms(with_words(replies, words), evidence).implode()))
+    words = add(_listed_values(with_words(replies, words), evidence))
+    for _ in range(_ROUNDS):
+        words = add(_bursty_values(with_words(replies, words)))
+    return words
