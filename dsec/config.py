@@ -97,7 +97,7 @@ class Settings(_Section):
     drop_singletons: bool = False
     sample_turns: int = Field(150_000, ge=100)
     vocabulary_size: int = Field(20_000, ge=10)
-    omega: float = Field(0.3, ge=0)
+    omega: float = Field(0.1, ge=0)
     threshold: float = Field(0.5, ge=0, le=1)
     input: InputSettings = InputSettings()
     glove: GloveSettings = GloveSettings()
@@ -106,7 +106,7 @@ class Settings(_Section):
     guide: GuideSettings = GuideSettings()
     merge: MergeSettings = MergeSettings()
     warmup: Schedule = Schedule(epochs=10, min_steps=200, max_steps=1500, batch_size=64, learning_rate=0.006)
-    refine: Schedule = Schedule(epochs=2, min_steps=40, max_steps=300, batch_size=64, learning_rate=0.001)
+    refine: Schedule = Schedule(epochs=1, min_steps=40, max_steps=300, batch_size=64, learning_rate=0.001)
     ranker: Schedule = Schedule(epochs=15, min_steps=150, max_steps=1200, batch_size=32, learning_rate=0.005)
     training: TrainingSettings = TrainingSettings()
 
@@ -117,7 +117,6 @@ class Settings(_Section):
 
 # The paper's model is the default one with the additions switched off, and the room that reconstruction needs.
 _PAPER: dict[str, Any] = {
-    "omega": 0.1,
     "threshold": 0.1,
     "network.hidden": 128,
     "network.latent": 256,
@@ -128,7 +127,8 @@ _PAPER: dict[str, Any] = {
     "loss.count_power": 1,
     "loss.balance": True,
     "merge.enabled": False,
-    "warmup.epochs": 30,
+    "refine.epochs": 3,
+    "warmup.epochs": 24,
     "warmup.min_steps": 400,
     "warmup.max_steps": 3000,
 }

@@ -16,7 +16,7 @@ from dsec.transcripts.sample import Sample
 _SIGNATURE_GAP = 0.5
 _LOOSEST = 0.5
 _TWINS, _TWIN_DISCOUNT = 0.8, 0.5
-_SAME_WORDS = 0.85
+_SAME_WORDS, _EXTRA_WORDS = 0.85, 2
 _OVERLAP, _SHARED_WORDS = 0.8, 4
 _CROWDED, _STRETCH = 2, 1.6  # with this many kinds of reply for each place in the pool, the limit stretches so far
 _BLIND_GAP = 2.0  # assumed between surroundings that tell nothing
@@ -65,11 +65,10 @@ class _Clusters:
         self.top = np.arange(len(sizes))
         """The small cluster that holds each cluster's most used reply."""
         top_replies = np.asarray(replies.argmax(1)).ravel()
-        overlap, shared = _word_overlap(sample, top_replies)
-        self.likeness[(overlap >= _OVERLAP) & (shared >= _SHARED_WORDS)] = 1
-        alike = guide.meanings[top_replies] @ guide.meanings[top_replies].T
-        self.discounts = np.select([(overlap == 1) & (alike >= _SAME_WORDS), alike >= _TWINS], [0, _TWIN_DISCOUNT], 1)
-        """Replies that read nearly the same would be twins in the pool, wherever in a conversation they are used."""
+        shared = _shared_words(sample, top_replies)
+        shorter = np.minimum.outer(shared.diagonal(), shared.diagonal())
+        self.likeness[shared >= np.maximum(_OVERLAP * shorter, _SHARED_WORDS)] = 1
+        self.discounts = _twin_discounts(shared, guide.meanings[top_replies] @ guide.meanings[top_replies].T)
 
     @property
     def alive(self) -> Flags:
@@ -111,13 +110,23 @@ class _Clusters:
         return np.where(allowed & self.alive, costs, np.inf)
 
 
-def _word_overlap(sample: Sample, replies: Ints) -> tuple[Floats, Ints]:
-    """For each pair of replies, the share of the shorter one's words that the other has, and how many those are."""
+def _shared_words(sample: Sample, replies: Ints) -> Ints:
+    """For each pair of replies, how many different words both have."""
     tokens = sample.replies.take(replies)
     is_word = np.array([word[0].isalpha() for word in sample.vocabulary.words])[tokens.values]
     words = sparse.csr_matrix((is_word, (tokens.owners, tokens.values))).astype(int)
-    shared = (words @ words.T).toarray()
-    return shared / np.minimum.outer(shared.diagonal(), shared.diagonal()).clip(1), shared
+    shared: Ints = (words @ words.T).toarray()
+    return shared
+
+
+def _twin_discounts(shared: Ints, alike: Floats) -> Floats:
+    """Replies that read nearly the same would be twins in the pool, wherever in a conversation they are used."""
+    own = shared.diagonal()
+    unshared = np.add.outer(own, own) - 2 * shared
+    extra = np.abs(np.subtract.outer(own, own))
+    # More than a word or two on top may be a second question.
+    twins = (alike >= _TWINS) & (extra <= _EXTRA_WORDS)
+    return np.select([twins & (unshared == extra) & (alike >= _SAME_WORDS), twins], [0, _TWIN_DISCOUNT], 1)
 
 
 def merge_clusters(z: Floats, small: Ints, sample: Sample, guide: Guide, settings: Settings) -> Ints:

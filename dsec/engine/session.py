@@ -17,11 +17,13 @@ from ray._raylet import AuthenticationTokenLoader
 from dsec.errors import DsecError
 from dsec.store.files import Location
 
-_STAY_LOCAL = {
+_EMBEDDED = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: bind to loopback and skip address discovery
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or, under `uv run`, Ray uploads the current folder
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # each checkpoint waits for the next check
+    "NCCL_SOCKET_IFNAME": "lo",
     "GLOO_SOCKET_IFNAME": "lo" if Path("/sys/class/net/lo").exists() else "lo0",
 }
 
@@ -45,7 +47,7 @@ def _embedded() -> Iterator[None]:
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="dsec-", ignore_cleanup_errors=True))
         # Even with usage stats off, Ray asks cloud metadata addresses where it runs, unless this file is in HOME.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        stack.enter_context(patch.dict(os.environ, _STAY_LOCAL | _in_real_home(), RAY_AUTH_TOKEN=secrets.token_hex(32)))
+        stack.enter_context(patch.dict(os.environ, _EMBEDDED | _in_real_home(), RAY_AUTH_TOKEN=secrets.token_hex(32)))
         # Ray read two of those variables when it was imported.
         stack.enter_context(
             patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)

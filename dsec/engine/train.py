@@ -55,7 +55,7 @@ class Trainer:
     workers: int
     use_gpu: bool
     cpus_each: float
-    direct: bool
+    embedded: bool
     precision: str
 
     @classmethod
@@ -72,7 +72,12 @@ class Trainer:
         largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
         cpus_each = min(_MOST_CPUS, largest, cpus / workers)
         cpus_each = int(cpus_each) if cpus_each >= 1 else int(cpus_each * 100) / 100 or 1
-        return cls(workers, use_gpu, cpus_each, embedded and workers == 1 and not use_gpu, settings.precision)
+        return cls(workers, use_gpu, cpus_each, embedded, settings.precision)
+
+    @property
+    def direct(self) -> bool:
+        """Starting Ray Train would take longer than a small corpus takes to train."""
+        return self.embedded and self.workers == 1 and not self.use_gpu
 
     def __str__(self) -> str:
         workers = f"{self.workers} {'GPU' if self.use_gpu else 'CPU'} worker{'s' * (self.workers > 1)}"
@@ -89,6 +94,8 @@ class Trainer:
         from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig  # noqa: PLC0415 (takes a second)
         from ray.train.torch import TorchTrainer, get_device  # noqa: PLC0415
 
+        from dsec.engine.rendezvous import FileRendezvous  # noqa: PLC0415
+
         shared, outcome_file, precision = ray.put(make_task), folder / "outcome.pickle", self.precision
 
         def work() -> None:
@@ -104,6 +111,7 @@ class Trainer:
         logging.getLogger("ray.train").setLevel(logging.ERROR)
         TorchTrainer(
             work,
+            torch_config=FileRendezvous(folder=ray.get_runtime_context().get_temp_dir()) if self.embedded else None,
             scaling_config=ScalingConfig(
                 num_workers=self.workers,
                 use_gpu=self.use_gpu,

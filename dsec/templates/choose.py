@@ -41,11 +41,13 @@ def _polish(wording: pl.Expr) -> pl.Expr:
 def _wordings(turns: pl.DataFrame, misspelt: Collection[str]) -> pl.DataFrame:
     """A row for each eligible wording, in the cluster of most of its turns and in its best spelling."""
     turns = turns.filter("eligible")
+    # A name can look like a number ("Cafe 42"), but not the other way round.
+    names = -pl.col("wording").str.count_matches(r"\{(?:number|id)\}").cast(pl.Int32)
     spellings = (
         turns.group_by("key", "wording")
         .agg(pl.col("message").min(), uses=pl.col("owner").n_unique())
         .with_columns(polish=_polish(pl.col("wording")))
-        .sort(pl.col("uses").log() + 2 * pl.col("polish"), "wording", descending=[True, False])
+        .sort(pl.col("uses").log() + 2 * pl.col("polish"), names, "wording", descending=[True, True, False])
         .unique("key", keep="first")
     )
     words = pl.col("wording").str.to_lowercase().str.extract_all(r"[\p{L}']+")

@@ -102,8 +102,13 @@ def as_redacted(templates: Sequence[str]) -> pl.Series:
 
 
 def key_of(wording: pl.Expr) -> pl.Expr:
-    """The same for wordings that differ only in case, spacing, punctuation and their slots' names."""
-    return wording.str.to_lowercase().str.replace_all(SLOT, "_").str.replace_all(r"\W+", "")
+    """The same for wordings that differ only in case, spacing, punctuation, and what they call a name or a number."""
+    return (
+        wording.str.to_lowercase()
+        .str.replace_all(r"\{(time|date|amount|phone|email|url)\}", "_${1}_")
+        .str.replace_all(SLOT, "_")
+        .str.replace_all(r"\W+", "")
+    )
 
 
 def _slot_names(units: pl.DataFrame) -> pl.DataFrame:
