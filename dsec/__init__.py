@@ -11,15 +11,17 @@ if TYPE_CHECKING:
     from dsec.pipeline.evaluate import evaluate
     from dsec.pipeline.inspect import inspect
     from dsec.pool import Pool
+    from dsec.store.work import clean
     from dsec.synthetic import demo
 
-__all__ = ["DsecError", "Pool", "assign", "build", "demo", "evaluate", "inspect", "suggest"]
+__all__ = ["DsecError", "Pool", "assign", "build", "clean", "demo", "evaluate", "inspect", "suggest"]
 
 # Imported on first use: torch and Ray take seconds, and `dsec --help` needs neither.
 _HOMES = {
     "Pool": "dsec.pool",
     "assign": "dsec.pipeline.apply",
     "build": "dsec.pipeline.build",
+    "clean": "dsec.store.work",
     "demo": "dsec.synthetic",
     "evaluate": "dsec.pipeline.evaluate",
     "inspect": "dsec.pipeline.inspect",

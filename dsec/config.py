@@ -18,14 +18,31 @@ class _Section(BaseModel):
 
 
 class InputSettings(_Section):
-    encoding: str = "utf-8-sig"
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    text_column: str | None = None
+    speaker_column: str | None = None
+    conversation_id_column: str | None = None
+    turn_column: str | None = None
+    timestamp_column: str | None = None
+    customer_id_column: str | None = None
+    domain_column: str | None = None
+    agents: tuple[str, ...] = ()
+    customers: tuple[str, ...] = ()
+    domain: str | None = None
+    encoding: str | None = None
     day_first: bool | None = None
+
+    @field_validator("agents", "customers", mode="before")
+    @classmethod
+    def _listed(cls, names: object) -> object:
+        return [name.strip() for name in str(names).split(",")] if isinstance(names, str | int) else names
 
     @field_validator("encoding")
     @classmethod
-    def _known(cls, name: str) -> str:
+    def _known(cls, name: str | None) -> str | None:
         try:
-            codecs.lookup(name)
+            codecs.lookup(name or "utf-8")
         except LookupError:
             raise ValueError("Python knows no such encoding") from None
         return name
@@ -157,12 +174,13 @@ def _read_yaml(path: str | os.PathLike[str]) -> Mapping[str, Any]:
 def parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     try:
-        parsed = yaml.safe_load(value)
+        # Every value stays text until its setting's type is known, so that the id 007 is not the number 7.
+        parsed = yaml.load(value, yaml.BaseLoader)
     except yaml.YAMLError:
         equals = ""
     if not equals:
         raise DsecError(f"Cannot read the setting '{text}'. Write it as key=value, such as min_conversations=5.")
-    return key.strip(), parsed
+    return key.strip(), None if parsed in ("null", "none", "None", "~") else parsed
 
 
 def load_settings(config: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None) -> Settings:

@@ -10,10 +10,10 @@ import polars as pl
 from dsec.arrays import Flags, Floats, Ints, Ragged
 from dsec.errors import DsecError
 from dsec.ranking.network import MEMORY
+from dsec.reading.speakers import speaker_of
 from dsec.store.files import Location, PathLike
 from dsec.store.models import Models
 from dsec.store.versions import Version, read_current
-from dsec.transcripts.columns import speaker_of
 from dsec.transcripts.conversations import MAX_CHARACTERS, in_units, longest_sentences
 from dsec.transcripts.redact import redact
 from dsec.transcripts.wordings import as_redacted
@@ -87,7 +87,9 @@ class Pool:
         """The best templates for the next agent turn. `history` is the conversation so far, oldest first."""
         offered = self.offered(top, include_proposed)
         said = [_speaker_and_text(turn) for turn in ([history] if isinstance(history, str) else history)]
-        said = [(speaker, text) for speaker, text in said if speaker != "system" and text.strip()][-MEMORY:]
+        said = [(speaker, text) for speaker, text in said if speaker in ("agent", "customer") and text.strip()][
+            -MEMORY:
+        ]
         agent = pl.Series([speaker == "agent" for speaker, _ in said], dtype=pl.Boolean)
         turns = in_units(
             pl.DataFrame({"agent": agent, "text": _redacted(text for _, text in said)}), self.models.settings.unit

@@ -100,6 +100,20 @@ def evaluate(
 
 
 @app.command()
+def clean(
+    pool: PoolArgument,
+    work: Annotated[str | None, typer.Option(metavar="DIR", help="The folder that the build was given.")] = None,
+) -> None:
+    """Delete a pool's work folder, which holds the transcripts' text. The pool stays."""
+    removed = dsec.clean(pool, work=work)
+    print(
+        f"Deleted {removed}"
+        if removed
+        else "There is no work folder to delete. If the build was given --work, give it here too."
+    )
+
+
+@app.command()
 def demo(
     out: Annotated[str, typer.Argument(metavar="DIR", help="The folder for chats.csv and labels.csv.")],
     conversations: int = 600,

@@ -31,11 +31,6 @@ class PretrainedEncoder:
         pieces = self.tokenizer(words, add_special_tokens=False)["input_ids"]
         return [len(ids) == 1 and ids[0] != self.tokenizer.unk_token_id for ids in pieces]
 
-    def unknown_share(self, texts: list[str]) -> float:
-        """The share of tokens that the model has no entry for: high for a script that it was not made for."""
-        ids = np.concatenate(self.tokenizer(texts, truncation=True, max_length=_MAX_TOKENS)["input_ids"])
-        return float(np.mean(ids == self.tokenizer.unk_token_id))
-
     @torch.inference_mode()
     def encode(self, texts: list[str], team: Team) -> Floats:
         """The mean of the last layer, at unit length."""

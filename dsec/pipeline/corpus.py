@@ -15,10 +15,11 @@ import polars as pl
 
 from dsec.config import InputSettings
 from dsec.errors import DsecError
+from dsec.reading.transcript import TranscriptReader
 from dsec.store.exchange import Exchange
 from dsec.store.files import Location
 from dsec.store.inputs import InputFile, Inputs, find_files
-from dsec.store.parts import Part, plan_parts, read_part
+from dsec.store.parts import Part, make_reader, plan_parts, read_part
 from dsec.transcripts.conversations import in_order, in_units, redact_rows
 
 MapTasks = Callable[[Callable[[int], pl.DataFrame], int], Iterator[pl.DataFrame]]
@@ -43,7 +44,7 @@ class Corpus:
     parts: list[Part]
     rows: Exchange
     messages: Exchange
-    settings: InputSettings
+    reader: TranscriptReader
 
     def turns(self, bucket: int) -> pl.DataFrame:
         return in_order(self.rows.gather(bucket))[0]
@@ -55,7 +56,7 @@ class Corpus:
 
 def _scatter_part(corpus: Corpus, keep_ids: bool, number: int) -> pl.DataFrame:
     written = 0
-    for shard, rows in enumerate(read_part(corpus.parts[number], corpus.settings, BUCKET_ROWS)):
+    for shard, rows in enumerate(read_part(corpus.parts[number], corpus.reader, BUCKET_ROWS)):
         redacted = redact_rows(rows)
         redacted = redacted.with_columns(rows["conversation_id"]) if keep_ids else redacted
         corpus.rows.scatter(f"{number:06}-{shard:06}", redacted, redacted["conversation"])
@@ -68,7 +69,9 @@ def read_corpus(
 ) -> Corpus:
     parts = plan_parts(files, BUCKET_ROWS)
     buckets = max(1, round(sum(part.rows for part in parts) / BUCKET_ROWS))
-    corpus = Corpus(parts, Exchange(folder / "rows", buckets), Exchange(folder / "messages", buckets), settings)
+    corpus = Corpus(
+        parts, Exchange(folder / "rows", buckets), Exchange(folder / "messages", buckets), make_reader(files, settings)
+    )
     if not sum(result["rows"].sum() for result in run(partial(_scatter_part, corpus, keep_ids), len(parts))):
         raise DsecError("The input has no rows. Check the export, or give other files.")
     return corpus

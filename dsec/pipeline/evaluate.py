@@ -14,12 +14,12 @@ from dsec.evaluation.replay import accepted, measures
 from dsec.pipeline.apply import Overrides, as_pool, assigned_turns, input_settings
 from dsec.pipeline.corpus import scratch_corpus
 from dsec.pool import Pool, Template
+from dsec.reading.labels import read_labels, read_template_texts, with_labels
+from dsec.reading.source import Source
 from dsec.store.files import Location, PathLike
 from dsec.store.inputs import Inputs
 from dsec.store.models import read_trained_on
 from dsec.transcripts.conversations import fingerprints, in_units
-from dsec.transcripts.formats import Source
-from dsec.transcripts.labels import read_labels, read_template_texts, with_labels
 from dsec.transcripts.sample import whole_conversations
 from dsec.transcripts.wordings import key_of
 

@@ -12,7 +12,7 @@ from dsec.clustering.guide import Guide, make_guide
 from dsec.clustering.model import Clusterer
 from dsec.clustering.start import first_centroids, make_examples
 from dsec.clustering.task import DsecTask, Examples, Start
-from dsec.config import Settings
+from dsec.config import GuideSettings, Settings
 from dsec.embeddings.pretrained import PretrainedEncoder
 from dsec.engine.train import Trainer
 from dsec.progress import Progress
@@ -25,7 +25,7 @@ from dsec.training.team import Team
 from dsec.transcripts.sample import Sample
 from dsec.transcripts.wordings import as_redacted
 
-_MOST_UNKNOWN = 0.1
+_FEWEST_KNOWN = 0.8
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,19 @@ class Teaching:
     pretrained: str | None
 
 
+def _suits(encoder: PretrainedEncoder, sample: Sample, settings: Settings) -> bool:
+    """The default model knows English alone, and finds all texts of another language alike. A chosen one is trusted."""
+    if settings.guide.pretrained != GuideSettings().pretrained:
+        return True
+    words = list(sample.vocabulary.words)
+    uses = np.bincount(sample.replies.values, minlength=len(words)) * [word.isalpha() for word in words]
+    return bool(uses @ encoder.knows(words) >= _FEWEST_KNOWN * uses.sum())
+
+
 def teach(sample: Sample, encoder: PretrainedEncoder | None, settings: Settings) -> Teaching:
-    texts = [text.replace("{", "").replace("}", "") for text in sample.vocabulary.decode(sample.replies)]
-    if encoder is None or encoder.unknown_share(texts) > _MOST_UNKNOWN:
+    if encoder is None or not _suits(encoder, sample, settings):
         return Teaching(make_guide(sample, None, settings), frozenset(), None)
+    texts = [text.replace("{", "").replace("}", "") for text in sample.vocabulary.decode(sample.replies)]
     on_gpu = settings.training.device != "cpu" and torch.cuda.is_available()
     vectors = encoder.encode(
         texts, Team(torch.device("cuda" if on_gpu else "cpu"), precision=settings.training.precision)
@@ -54,7 +63,7 @@ def teach(sample: Sample, encoder: PretrainedEncoder | None, settings: Settings)
 def report_teaching(teaching: Teaching, settings: Settings, progress: Progress) -> None:
     if settings.guide.pretrained and not teaching.pretrained:
         progress.warn(
-            f"{settings.guide.pretrained} cannot read these transcripts' script, so the build goes without it. "
+            f"{settings.guide.pretrained} does not know these transcripts' language, so the build goes without it. "
             "Set guide.pretrained to a multilingual model to use one."
         )
     progress.note("surroundings and text" if teaching.guide.strength else "text alone: no surroundings to learn from")

@@ -13,21 +13,21 @@ from dsec.store.exchange import Exchange
 from dsec.store.files import Location
 from dsec.store.parts import read_part
 from dsec.transcripts.conversations import stable_hashes
-from dsec.transcripts.sample import whole_conversations
+from dsec.transcripts.sample import whole_conversations, worth_sampling
 from dsec.transcripts.vocabulary import Vocabulary
 
 _MESSAGES_AT_ONCE = 100_000
 
 
 def _first_turns(corpus: Corpus, limit: int, _: int) -> pl.DataFrame:
-    taken, rows = [], 0
+    turns = pl.DataFrame()
     for bucket in range(corpus.rows.buckets):
-        turns = corpus.turns(bucket).filter(pl.col("agent").any().over("conversation"))
-        taken.append(turns.select("conversation", "owner", "agent", "text"))
-        rows += len(turns)
-        if rows > limit:
+        turns = worth_sampling(
+            pl.concat([turns, corpus.turns(bucket).select("conversation", "owner", "agent", "text")], how="diagonal")
+        )
+        if len(turns) > limit:
             break
-    return whole_conversations(pl.concat(taken), limit).with_row_index()
+    return whole_conversations(turns, limit).with_row_index()
 
 
 def draw_sample(corpus: Corpus, limit: int, run: MapTasks) -> pl.DataFrame:
@@ -94,7 +94,7 @@ def _part_as_typed(corpus: Corpus, conversations: pl.Series, number: int) -> pl.
         )
         .filter(pl.col("conversation").is_in(conversations.implode()))
         .drop_nulls()
-        for rows in read_part(corpus.parts[number], corpus.settings, BUCKET_ROWS)
+        for rows in read_part(corpus.parts[number], corpus.reader, BUCKET_ROWS)
     ]
     return pl.concat([pl.DataFrame(schema=_AS_TYPED), *found])
 

@@ -8,8 +8,8 @@ import pyarrow.fs as pafs
 from fsspec.implementations.arrow import ArrowFSWrapper
 
 from dsec.errors import DsecError
+from dsec.reading.source import SUFFIXES, format_of
 from dsec.store.files import Location, PathLike
-from dsec.transcripts.formats import SUFFIXES, format_of
 
 Inputs = PathLike | Sequence[PathLike]
 
@@ -26,8 +26,9 @@ class InputFile:
 
 def _in_folder(folder: Location) -> list[pafs.FileInfo]:
     def hidden(path: str) -> bool:
-        # Markers such as _SUCCESS and Excel's ~$ lock files are no data.
-        return any(part.startswith((".", "_", "~$")) for part in path.removeprefix(folder.path).split("/"))
+        # Markers such as _SUCCESS, Excel's ~$ lock files and notes for people are no data.
+        parts = path.removeprefix(folder.path).upper().split("/")
+        return any(part.startswith((".", "_", "~$", "README", "LICENSE")) for part in parts)
 
     found = folder.filesystem.get_file_info(pafs.FileSelector(folder.path, recursive=True))
     return [info for info in found if info.is_file and not hidden(info.path)]

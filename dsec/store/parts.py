@@ -9,13 +9,14 @@ import pyarrow.parquet as pq
 
 from dsec.config import InputSettings
 from dsec.errors import DsecError
+from dsec.reading.source import Source, format_of, is_gzipped
+from dsec.reading.transcript import TranscriptReader, is_users_table, read_users
 from dsec.store.files import Location
 from dsec.store.inputs import InputFile
-from dsec.transcripts.columns import read_transcript
-from dsec.transcripts.formats import Source, format_of
 
 # Guesses, which only decide how the work is divided.
 _BYTES_A_ROW, _GZIPPED_BYTES_A_ROW = 80, 16
+_MOST_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ class Part:
 
 def _pieces(file: InputFile, number: int, most: int) -> Iterator[Piece]:
     location = file.location
-    if format_of(location.path) != "parquet":
+    if format_of(location.path) != "parquet" or is_gzipped(location.path):
         yield Piece(
-            location, number, file.size // (_GZIPPED_BYTES_A_ROW if location.path.endswith(".gz") else _BYTES_A_ROW)
+            location, number, file.size // (_GZIPPED_BYTES_A_ROW if is_gzipped(location.path) else _BYTES_A_ROW)
         )
         return
     try:
@@ -57,7 +58,7 @@ def _pieces(file: InputFile, number: int, most: int) -> Iterator[Piece]:
 
 def plan_parts(files: list[InputFile], most: int) -> list[Part]:
     parts, rows = [Part([])], 0
-    for number, file in enumerate(files):
+    for number, file in enumerate(file for file in files if not is_users_table(file.location.name)):
         for piece in _pieces(file, number, most):
             if rows and rows + piece.rows > most:
                 parts, rows = [*parts, Part([])], 0
@@ -66,17 +67,24 @@ def plan_parts(files: list[InputFile], most: int) -> list[Part]:
     return parts
 
 
-def read_part(part: Part, settings: InputSettings, most: int) -> Iterator[pl.DataFrame]:
-    """A part's rows in order, in tables of about `most` rows. See `read_transcript`."""
+def make_reader(files: list[InputFile], settings: InputSettings) -> TranscriptReader:
+    users: dict[str, str] = {}
+    for location in (file.location for file in files if is_users_table(file.location.name)):
+        users |= read_users(Source(str(location), location.reader, settings.encoding))
+    return TranscriptReader(settings, users)
+
+
+def read_part(part: Part, reader: TranscriptReader, most: int) -> Iterator[pl.DataFrame]:
+    """A part's rows in order, in tables of about `most` rows."""
     held: list[pl.DataFrame] = []
-    rows = 0
+    rows = size = 0
     for piece in part.pieces:
-        source = Source(str(piece.file), piece.file.reader, settings.encoding, piece.row_groups)
-        for table in read_transcript(source, settings, piece.file_number, piece.first_row):
+        source = Source(str(piece.file), piece.file.reader, reader.settings.encoding, piece.row_groups)
+        for table in reader.read(source, piece.file_number, piece.first_row):
             held.append(table)
-            rows += len(table)
-            if rows >= most:
+            rows, size = rows + len(table), size + int(table.estimated_size())
+            if rows >= most or size >= _MOST_BYTES:
                 yield pl.concat(held)
-                held, rows = [], 0
+                held, rows, size = [], 0, 0
     if held:
         yield pl.concat(held)

@@ -74,6 +74,16 @@ def work_location(pool: Location, chosen: PathLike | None) -> Location:
     return Location.of(chosen) / "dsec-work"
 
 
+def clean(pool: PathLike, *, work: PathLike | None = None) -> str | None:
+    """Delete a pool's work folder, which holds its transcripts' text. Returns its path, or None if there was none."""
+    folder = work_location(Location.of(pool), work)
+    if not folder.exists():
+        return None
+    with exclusive(folder):
+        folder.remove_folder()
+    return str(folder)
+
+
 @contextmanager
 def open_work(folder: Location) -> Iterator[Work]:
     if folder.is_local:

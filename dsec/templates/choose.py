@@ -47,7 +47,13 @@ def _wordings(turns: pl.DataFrame, misspelt: Collection[str]) -> pl.DataFrame:
         turns.group_by("key", "wording")
         .agg(pl.col("message").min(), uses=pl.col("owner").n_unique())
         .with_columns(polish=_polish(pl.col("wording")))
-        .sort(pl.col("uses").log() + 2 * pl.col("polish"), names, "wording", descending=[True, True, False])
+        .sort(
+            pl.col("uses") > 1,
+            pl.col("uses").log() + 2 * pl.col("polish"),
+            names,
+            "wording",
+            descending=[True, True, True, False],
+        )
         .unique("key", keep="first")
     )
     words = pl.col("wording").str.to_lowercase().str.extract_all(r"[\p{L}']+")

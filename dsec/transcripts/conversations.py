@@ -8,7 +8,12 @@ from dsec.transcripts.redact import redact
 
 MAX_CHARACTERS = 20_000
 HOLDOUT_ONE_IN = 20
-_NOT_A_TURN = {"system": "system message", "note": "internal note", "unknown": "unknown speaker"}
+_NOT_A_TURN = {
+    "system": "system message",
+    "note": "internal note",
+    "unknown": "unknown speaker",
+    "elsewhere": "other domain",
+}
 _REASONS = pl.Enum([*_NOT_A_TURN.values(), "no conversation id", "empty text", "too long", "duplicate"])
 
 
@@ -66,6 +71,9 @@ def in_order(rows: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, int]]:
     rows = rows.filter(~pl.col("place").is_in(repeated.implode()))
     if rows["turn"].has_nulls():
         rows = rows.with_columns(turn.fill_null(pl.int_range(pl.len()).over("conversation")))
+    known = pl.col("owner").filter(pl.col("owner") != conversation).min()
+    if (rows["owner"] != rows["conversation"]).any():  # a customer's id is often on the customer's rows alone
+        rows = rows.with_columns(owner=known.over("conversation").fill_null(conversation))
     dropped = {_REASONS.categories[code]: count for code, count in rows["problem"].drop_nulls().value_counts().rows()}
     dropped |= {"duplicate": len(repeated)} if len(repeated) else {}
     return rows.filter(pl.col("problem").is_null()).drop("timestamp", "check", "problem"), dropped

@@ -13,6 +13,8 @@ from dsec.transcripts.slots import find_slots
 from dsec.transcripts.vocabulary import Vocabulary
 from dsec.transcripts.wordings import wordings_of
 
+_PLENTY = 2000
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -44,6 +46,12 @@ class Sample:
     def uses(self, turns: Flags) -> Ints:
         """For each reply, how many of the flagged agent turns are that reply."""
         return np.bincount(self.reply_of_turn[turns], minlength=len(self.replies))
+
+
+def worth_sampling(turns: pl.DataFrame) -> pl.DataFrame:
+    """The conversations with a reply that earlier ones do not have in plenty, so that no phrase fills the sample."""
+    wanted = pl.col("agent") & (pl.col("agent").cum_sum().over("text") <= _PLENTY)
+    return turns.with_columns(wanted=wanted).filter(pl.col("wanted").any().over("conversation")).drop("wanted")
 
 
 def whole_conversations(turns: pl.DataFrame, limit: int) -> pl.DataFrame:

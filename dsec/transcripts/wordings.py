@@ -30,7 +30,7 @@ _ID_NEAR = {
     "case": "case_number",
     "reference": "reference",
 }
-_KIND_OF_NAME = {name: "id" for name in _ID_NEAR.values()} | {kind: kind for kind in SLOT_KINDS}
+_KIND_OF_NAME = dict.fromkeys(_ID_NEAR.values(), "id") | {kind: kind for kind in SLOT_KINDS}
 _KIND_OF_PART = {"day": "date", "price": "amount", "link": "url", "count": "number", "num": "number"} | _KIND_OF_NAME
 
 

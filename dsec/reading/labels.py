@@ -1,12 +1,11 @@
 """Read gold labels and lists of templates, and attach labels to turns."""
 
-from functools import partial
-
 import polars as pl
 
 from dsec.errors import DsecError
-from dsec.transcripts.columns import as_id, as_turn, choose_columns
-from dsec.transcripts.formats import Source, read_tables
+from dsec.reading.columns import Columns, as_id, as_turn
+from dsec.reading.source import Source
+from dsec.reading.tables import read_tables
 from dsec.transcripts.redact import redact
 
 _KEY = ["conversation_id", "turn"]
@@ -14,8 +13,8 @@ _KEY = ["conversation_id", "turn"]
 
 def _read(source: Source, required: list[str], optional: list[str]) -> pl.DataFrame:
     """The rows that have every required column filled."""
-    choose = partial(choose_columns, wanted={name: [] for name in [*required, *optional]}, required=required)
-    tables = [table.with_columns(as_id(table[name]) for name in required) for table in read_tables(source, choose)]
+    columns = Columns({name: [] for name in [*required, *optional]}, required)
+    tables = [table.with_columns(as_id(table[name]) for name in required) for table in read_tables(source, columns)]
     rows = pl.concat(tables, how="diagonal").drop_nulls(required) if tables else pl.DataFrame()
     if rows.is_empty():
         raise DsecError(f"{source.name} has no row with {' and '.join(required)} filled in. Fill some in.")

@@ -1,0 +1,1 @@
+"""From files as teams have them to one table of turns."""

@@ -1,0 +1,103 @@
+"""The one reader of transcripts: any supported file, as rows of one schema."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from dsec.config import InputSettings
+from dsec.reading.columns import Columns, as_id, as_turn
+from dsec.reading.markup import without_markup
+from dsec.reading.source import Source
+from dsec.reading.speakers import speakers_of
+from dsec.reading.tables import read_tables
+from dsec.reading.timestamps import microseconds
+
+_OTHER_NAMES = {
+    "text": ["message", "body", "content", "utterance", "message_text"],
+    "speaker": [
+        "role",
+        "sender",
+        "author_type",
+        "author_role",
+        "sender_role",
+        "actor_type",
+        "participant_role",
+        "direction",
+    ],
+    "conversation_id": ["ticket_id", "chat_id", "session_id", "dialogue_id", "thread_id"],
+    "turn": ["seq"],
+    "timestamp": ["created_at", "entry_time", "absolute_time", "sent_at"],
+    "customer_id": [],
+    "domain": [],
+    # What help desks have in place of a speaker
+    "sender_type": [],
+    "message_type": [],
+    "author_id": ["author", "from"],
+    "sender_id": [],
+    "private": [],
+    "public": [],
+}
+_SETTABLE = ("text", "speaker", "conversation_id", "turn", "timestamp", "customer_id", "domain")
+
+
+def is_users_table(name: str) -> bool:
+    return bool(re.search(r"(?:^|[/_ -])users\.[a-z.]+$", name.lower()))
+
+
+def read_users(source: Source) -> dict[str, str]:
+    """The role of each id."""
+    tables = read_tables(source, Columns({"id": ["user_id"], "role": []}, required=["id", "role"]))
+    return {
+        id_: role
+        for table in tables
+        for id_, role in zip(as_id(table["id"]), as_id(table["role"]), strict=True)
+        if id_ and role
+    }
+
+
+@dataclass(frozen=True)
+class TranscriptReader:
+    settings: InputSettings
+    users: Mapping[str, str]
+
+    def read(self, source: Source, file_number: int, first_row: int) -> Iterator[pl.DataFrame]:
+        """Batches of `conversation_id`, `turn`, `timestamp`, `customer_id`, `speaker` and `text`, null where absent.
+
+        Where the file gives no id, a conversation is called FILE:PLACE. Rows of another domain have the speaker
+        `elsewhere`.
+        """
+        mapped = {ours: getattr(self.settings, f"{ours}_column") for ours in _SETTABLE}
+        columns = Columns(_OTHER_NAMES, ["text", "domain"] if self.settings.domain else ["text"], mapped)
+        for table in read_tables(source, columns):
+            places = pl.int_range(first_row, first_row + len(table), eager=True)
+            yield self._standard(table, source.name, f"{file_number}:", places)
+            first_row += len(table)
+
+    def _standard(self, table: pl.DataFrame, name: str, prefix: str, places: pl.Series) -> pl.DataFrame:
+        def given(column: str) -> pl.Series:
+            return table.get_column(column, default=pl.repeat(None, len(table), dtype=pl.String, eager=True))
+
+        speakers = speakers_of(table, self.users, self.settings, name)
+        if self.settings.domain:
+            elsewhere = as_id(table["domain"]).str.to_lowercase().ne_missing(self.settings.domain.lower())
+            speakers = speakers.scatter(elsewhere.arg_true(), "elsewhere")
+        grouped = not {"conversation_id", "chat"}.isdisjoint(table.columns)
+        if grouped:
+            conversation = as_id(given("conversation_id")).fill_null(prefix + given("chat"))
+        else:
+            conversation = prefix + places.cast(pl.String)
+        turn = as_turn(given("turn"), name)
+        timed = grouped and turn.has_nulls() and "timestamp" in table.columns
+        author = as_id(given("author_id")).fill_null(as_id(given("sender_id")))
+        return pl.select(
+            conversation_id=conversation,
+            turn=turn,
+            timestamp=microseconds(given("timestamp"), self.settings.day_first, name)
+            if timed
+            else pl.lit(None, pl.Int64),
+            customer_id=pl.coalesce(as_id(given("customer_id")), pl.when(speakers == "customer").then(author)),
+            speaker=speakers,
+            text=without_markup(table["text"].cast(pl.String)),
+        )
