@@ -49,20 +49,20 @@ class InputSettings(_Section):
 
 
 class GloveSettings(_Section):
-    dimensions: int = Field(100, ge=2)
-    window: int = Field(10, ge=1)
-    epochs: int = Field(15, ge=1)
-    x_max: float = Field(100, gt=0)
-    learning_rate: float = Field(0.05, gt=0)
+    dimensions: int = Field(default=100, ge=2)
+    window: int = Field(default=10, ge=1)
+    epochs: int = Field(default=15, ge=1)
+    x_max: float = Field(default=100, gt=0)
+    learning_rate: float = Field(default=0.05, gt=0)
 
 
 class NetworkSettings(_Section):
-    hidden: int = Field(96, ge=2)
-    layers: int = Field(2, ge=1)
-    latent: int = Field(64, ge=2)
-    dropout: float = Field(0.1, ge=0, lt=1)
-    max_tokens: int = Field(64, ge=2)
-    alpha: float = Field(10, gt=0)
+    hidden: int = Field(default=96, ge=2)
+    layers: int = Field(default=2, ge=1)
+    latent: int = Field(default=64, ge=2)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    max_tokens: int = Field(default=64, ge=2)
+    alpha: float = Field(default=10, gt=0)
 
 
 class Schedule(_Section):
@@ -79,9 +79,9 @@ class Schedule(_Section):
 
 
 class LossSettings(_Section):
-    reconstruction: float = Field(0.02, ge=0)
-    guide: float = Field(1, ge=0)
-    count_power: float = Field(0.5, ge=0, le=1)
+    reconstruction: float = Field(default=0.02, ge=0)
+    guide: float = Field(default=1, ge=0)
+    count_power: float = Field(default=0.5, ge=0, le=1)
     balance: bool = False
 
 
@@ -93,29 +93,29 @@ class GuideSettings(_Section):
 
 class MergeSettings(_Section):
     enabled: bool = True
-    centroids: int = Field(400, ge=1)
-    limit: float = Field(1, ge=0)
+    centroids: int = Field(default=400, ge=1)
+    limit: float = Field(default=1, ge=0)
 
 
 class TrainingSettings(_Section):
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
     device: Literal["auto", "cpu", "gpu"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
 
 class Settings(_Section):
     method: Literal["dsec", "dsec-paper"] = "dsec"
-    size: int = Field(50, ge=1)
-    seed: int = Field(0, ge=0, lt=2**31)
+    size: int = Field(default=50, ge=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     unit: Literal["message", "sentence"] = "message"
-    min_conversations: int = Field(2, ge=1)
-    word_conversations: int = Field(6, ge=1)
-    constant_conversations: int = Field(10, ge=2)
+    min_conversations: int = Field(default=2, ge=1)
+    word_conversations: int = Field(default=6, ge=1)
+    constant_conversations: int = Field(default=10, ge=2)
     drop_singletons: bool = False
-    sample_turns: int = Field(150_000, ge=100)
-    vocabulary_size: int = Field(20_000, ge=10)
-    omega: float = Field(0.1, ge=0)
-    threshold: float = Field(0.5, ge=0, le=1)
+    sample_turns: int = Field(default=150_000, ge=100)
+    vocabulary_size: int = Field(default=20_000, ge=10)
+    omega: float = Field(default=0.1, ge=0)
+    threshold: float = Field(default=0.5, ge=0, le=1)
     input: InputSettings = InputSettings()
     glove: GloveSettings = GloveSettings()
     network: NetworkSettings = NetworkSettings()

@@ -57,7 +57,8 @@ def _speaker_and_text(turn: Turn) -> tuple[str, str]:
         ):
             return speaker_of(speaker), text
     raise DsecError(
-        'A turn is a customer\'s text, a (speaker, text) pair or {"speaker": ..., "text": ...}, by agent, customer or system.'
+        'A turn is a customer\'s text, a (speaker, text) pair or {"speaker": ..., "text": ...}. '
+        "The speaker is agent, customer or system."
     )
 
 

@@ -91,14 +91,16 @@ def show_evaluation(report: dict[str, Any]) -> None:
         )
     else:
         print(
-            f"{confident['share']:.0%} of {report['agent_turns']:,} agent turns are confident. Give --labels for NMI, ACC and ARI."
+            f"{confident['share']:.0%} of {report['agent_turns']:,} agent turns are confident. "
+            "Give --labels for NMI, ACC and ARI."
         )
     replayed = report["replayed"]
     if not replayed:
         print("Nothing was replayed: the pool was trained on all of these conversations. Give newer ones.")
         return
     print(
-        f"Replayed {report['replayed_conversations']:,} conversations that the pool was not trained on. This is not live acceptance."
+        f"Replayed {report['replayed_conversations']:,} conversations that the pool was not trained on. "
+        "This is not live acceptance."
     )
     columns = {
         f"{name} {words}": pool[rule]
@@ -113,9 +115,7 @@ def show_evaluation(report: dict[str, Any]) -> None:
     )
     for name, pool in replayed.items():
         if "rules_agree" in pool:
-            print(
-                f"For the {name} of {pool['templates']}, the two rules agree on {pool['rules_agree']:.0%} of labelled turns."
-            )
+            print(f"The two rules agree on {pool['rules_agree']:.0%} of labelled turns for the {name}.")
     if uncovered := replayed["pool"]["uncovered"]:
         _show(
             ["Turns", "Commonest replies that no template covers"],

@@ -15,10 +15,10 @@ from dsec.transcripts.sample import Sample
 
 _SIGNATURE_GAP = 0.5
 _LOOSEST = 0.5
-_TWINS, _TWIN_DISCOUNT = 0.8, 0.5
-_SAME_WORDS, _EXTRA_WORDS = 0.85, 2
+_TWINS, _TWIN_DISCOUNT = 0.8, 0.7
+_SAME_WORDS, _EXTRA_WORDS = 0.85, 1
 _OVERLAP, _SHARED_WORDS = 0.8, 4
-_CROWDED, _STRETCH = 2, 1.6  # with this many kinds of reply for each place in the pool, the limit stretches so far
+_CROWDED, _STRETCH = 2, 2  # with this many kinds of reply for each place in the pool, the limit stretches so far
 _BLIND_GAP = 2.0  # assumed between surroundings that tell nothing
 _COST_SCALE = 1.4
 
@@ -124,7 +124,7 @@ def _twin_discounts(shared: Ints, alike: Floats) -> Floats:
     own = shared.diagonal()
     unshared = np.add.outer(own, own) - 2 * shared
     extra = np.abs(np.subtract.outer(own, own))
-    # More than a word or two on top may be a second question.
+    # More than a word on top may be a second question.
     twins = (alike >= _TWINS) & (extra <= _EXTRA_WORDS)
     return np.select([twins & (unshared == extra) & (alike >= _SAME_WORDS), twins], [0, _TWIN_DISCOUNT], 1)
 
@@ -132,7 +132,7 @@ def _twin_discounts(shared: Ints, alike: Floats) -> Floats:
 def merge_clusters(z: Floats, small: Ints, sample: Sample, guide: Guide, settings: Settings) -> Ints:
     """For each small cluster, the merged one that it ends in, numbered from 0. `small` gives each reply's."""
     clusters = _Clusters(z, small, sample, guide)
-    costs = np.array([clusters.costs(cluster) for cluster in clusters.owners])
+    costs = np.array([clusters.costs(cluster) for cluster in range(len(clusters.owners))])
     while True:
         into, other = divmod(int(costs.argmin()), len(costs))
         crowded = (clusters.alive & (clusters.sums.eligible > 0)).sum() > _CROWDED * settings.size

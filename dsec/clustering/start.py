@@ -12,8 +12,6 @@ from dsec.config import Settings
 from dsec.errors import DsecError
 from dsec.transcripts.sample import Sample
 
-_POWER = 0.5
-
 
 def make_examples(sample: Sample, word_vectors: Floats, guide: Guide | None, settings: Settings) -> Examples:
     counts, held_out = sample.uses(sample.trained_on), sample.uses(~sample.trained_on)
@@ -22,7 +20,8 @@ def make_examples(sample: Sample, word_vectors: Floats, guide: Guide | None, set
         counts, held_out = counts * repeated, held_out * repeated
     if not counts.any():
         raise DsecError("No repeated reply is left to train on. Add conversations, or use --set drop_singletons=false.")
-    return Examples(sample.replies, counts.astype(np.float32), held_out > 0, guide and guide.vectors, word_vectors)
+    vectors = guide.vectors if guide else None
+    return Examples(sample.replies, counts.astype(np.float32), held_out > 0, vectors, word_vectors)
 
 
 def first_centroids(
@@ -37,7 +36,7 @@ def first_centroids(
         n_init=1 if merging else 10,
         max_iter=30 if merging else 300,
         random_state=settings.seed,
-    ).fit(z[rows], sample_weight=examples.counts[rows] ** _POWER)
+    ).fit(z[rows], sample_weight=examples.counts[rows] ** settings.loss.count_power)
     used, small = np.unique(pairwise_distances_argmin(z, kmeans.cluster_centers_), return_inverse=True)
     centroids = kmeans.cluster_centers_[used]
     if not merging or guide is None:

@@ -48,8 +48,9 @@ class Dsec(nn.Module):
     def __init__(self, word_vectors: Floats, settings: Settings) -> None:
         super().__init__()
         self.settings = settings
-        self.encoder = Encoder(*word_vectors.shape, settings.network)
-        self.decoder = Decoder(*word_vectors.shape, settings.network)
+        words, dimensions = word_vectors.shape
+        self.encoder = Encoder(words, dimensions, settings.network)
+        self.decoder = Decoder(words, dimensions, settings.network)
         self.encoder.embedding.weight.data.copy_(torch.tensor(word_vectors / word_vectors.std()) / 2)
         self.clusters = 0
 

@@ -16,7 +16,7 @@ class PretrainedEncoder:
     def __init__(self, name: str) -> None:
         from transformers import AutoModel, AutoTokenizer, logging  # noqa: PLC0415 (takes seconds)
 
-        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        logging.disable_progress_bar()
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(name)
             self.model = AutoModel.from_pretrained(name)

@@ -12,7 +12,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
-from ray._raylet import AuthenticationTokenLoader
+from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
 
 from dsec.errors import DsecError
 from dsec.store.files import Location

@@ -91,8 +91,8 @@ class Trainer:
         return self._fit_on_ray(make_task, folder)
 
     def _fit_on_ray(self, make_task: MakeTask, folder: Location) -> Trained:
-        from ray.train import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig  # noqa: PLC0415 (takes a second)
-        from ray.train.torch import TorchTrainer, get_device  # noqa: PLC0415
+        from ray.train.torch import TorchTrainer, get_device  # noqa: PLC0415 (takes a second)
+        from ray.train.v2.api.config import CheckpointConfig, FailureConfig, RunConfig, ScalingConfig  # noqa: PLC0415
 
         from dsec.engine.rendezvous import FileRendezvous  # noqa: PLC0415
 

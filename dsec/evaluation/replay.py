@@ -8,8 +8,7 @@ from dsec.arrays import Flags, Ints
 
 def accepted(acceptable: Flags, ranking: Ints) -> Flags:
     """For each turn, whether any suggested template would have done."""
-    hits: Flags = np.take_along_axis(acceptable, ranking, axis=1).any(1)
-    return hits
+    return np.take_along_axis(acceptable, ranking, axis=1).sum(1) > 0
 
 
 def unique_rate(acceptable: Flags) -> float:
@@ -26,7 +25,7 @@ def measures(turns: pl.DataFrame, acceptable: Flags, ranking: Ints, min_conversa
 
     `acceptable` is (turns, templates), and `ranking` (turns, up to 10) the templates suggested before each turn.
     """
-    turns = turns.with_columns(accepted=accepted(acceptable, ranking), covered=acceptable.any(1))
+    turns = turns.with_columns(accepted=accepted(acceptable, ranking), covered=acceptable.sum(1) > 0)
     contacts = turns.group_by("conversation").agg(
         all_accepted=pl.col("accepted").all(),
         depth=pl.col("accepted").cast(pl.Int8).cum_min().mean(),

@@ -89,6 +89,6 @@ def suggest(
     include_proposed: bool = False,
     settings: Overrides = None,
 ) -> int:
-    """Write ranked templates for each conversation's next turn to the parquet file `out`. Returns the number of rows."""
+    """Write ranked templates for each conversation's next turn to the parquet file `out`. Returns its row count."""
     loaded = as_pool(pool)
     return _write(inputs, out, settings, partial(_suggestions, loaded, loaded.offered(top, include_proposed), top))

@@ -43,7 +43,7 @@ def build(
 ) -> Pool:
     """Mine a pool from transcripts and publish it as the next version in `out`.
 
-    `settings` maps dotted names to values. It overrides the YAML file `config`; `size`, `method` and `seed` override both.
+    `settings` maps dotted names to values and overrides the YAML file `config`. Named arguments override both.
     """
     named = {name: value for name, value in {"size": size, "method": method, "seed": seed}.items() if value is not None}
     chosen = load_settings(config, {**(settings or {}), **named})
@@ -65,7 +65,8 @@ def _run_stages(
     data = prepare(files, settings, work, map_on_ray, progress)
     learner = Learner(data.sample, settings, trainer, progress)
     teaching = _make_guide(data, settings, work, progress) if settings.loss.guide or settings.merge.enabled else None
-    examples = learner.examples(data.glove.vectors, teaching)
+    guide = teaching.guide if teaching else None
+    examples = learner.examples(data.glove.vectors, guide)
     warming = work.stage(
         "warmup",
         data.key,
@@ -80,7 +81,7 @@ def _run_stages(
     with progress.stage("Warm start"):
         warm = learner.warm_start(warming, examples)
     with progress.stage("Cluster"):
-        clustering = learner.cluster(refining, examples, warm, teaching)
+        clustering = learner.cluster(refining, examples, warm, guide)
     with progress.stage("Choose templates"):
         choices, wordings = _choose(data, clustering, teaching, settings, progress)
         clusters = np.array([choice.cluster for choice in choices])

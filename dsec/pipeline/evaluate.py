@@ -50,7 +50,7 @@ def _replay(pool: Pool, turns: pl.DataFrame) -> dict[str, Any]:
     repeated = pl.col("conversation").n_unique().over("key") >= settings.min_conversations
     replies = replies.with_columns(kind=pl.when(repeated).then(clusterer.log_q(z).argmax(1)[rows]))
     uncovered = (
-        replies.filter(repeated, ~similar.any(1), pl.col("key").str.contains(r"[^_]"))
+        replies.filter(repeated, similar.sum(1) == 0, pl.col("key").str.contains(r"[^_]"))
         .group_by("key")
         .agg(pl.col("text").mode().sort().first(), count=pl.len())
         .sort("count", "text", descending=[True, False])
@@ -102,7 +102,8 @@ def evaluate(
         texts = read_template_texts(_source(baseline, reading))
         pools["baseline"] = replace(loaded, templates=[Template(f"baseline-{n}", text) for n, text in enumerate(texts)])
     trained_on = read_trained_on(loaded.version.folder).implode()
-    assigned, unseen = [], []
+    assigned: list[pl.DataFrame] = []
+    unseen: list[pl.DataFrame] = []
     with scratch_corpus(inputs, reading) as corpus:
         for turns in map(corpus.turns, range(corpus.rows.buckets)):
             marked = turns.with_columns(label=pl.lit(None, pl.String)) if gold is None else with_labels(turns, gold)

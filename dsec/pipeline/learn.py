@@ -85,8 +85,8 @@ class Learner:
     trainer: Trainer
     progress: Progress
 
-    def examples(self, word_vectors: Floats, teaching: Teaching | None) -> Examples:
-        return make_examples(self.sample, word_vectors, teaching and teaching.guide, self.settings)
+    def examples(self, word_vectors: Floats, guide: Guide | None) -> Examples:
+        return make_examples(self.sample, word_vectors, guide, self.settings)
 
     def warm_start(self, stage: Stage, examples: Examples) -> Trained:
         task = partial(DsecTask, data=examples, settings=self.settings)
@@ -94,10 +94,10 @@ class Learner:
         self.progress.note(f"{np.count_nonzero(examples.counts):,} distinct replies; {self.trainer}")
         return trained
 
-    def cluster(self, stage: Stage, examples: Examples, warm: Trained, teaching: Teaching | None) -> Clustering:
+    def cluster(self, stage: Stage, examples: Examples, warm: Trained, guide: Guide | None) -> Clustering:
         def refine() -> Trained:
             z = Clusterer(warm.weights, self.settings.network).encode(examples.tokens)
-            centroids = first_centroids(z, self.sample, examples, teaching and teaching.guide, self.settings)
+            centroids = first_centroids(z, self.sample, examples, guide, self.settings)
             task = partial(DsecTask, data=examples, settings=self.settings, start=Start(warm.weights, *centroids))
             return self.trainer.fit(task, stage.folder)
 

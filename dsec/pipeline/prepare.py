@@ -54,8 +54,9 @@ def _check_agent_turns(counts: Counts) -> None:
 
 def _check_repeats(sample: Sample, settings: Settings) -> None:
     if not sample.wordings["eligible"].any():
+        conversations = sample.turns["conversation"].n_unique()
         raise DsecError(
-            f"No reply is repeated enough to be a template, in {sample.turns['conversation'].n_unique():,} conversations. "
+            f"No reply is repeated enough to be a template, in {conversations:,} conversations. "
             f"A reply must be seen in {settings.min_conversations} (min_conversations), and each of its words in "
             f"{settings.word_evidence} (word_conversations).\n"
             "Give more transcripts, lower those settings, or, for long messages, use --set unit=sentence."

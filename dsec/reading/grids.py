@@ -17,7 +17,8 @@ _HEAD_ROWS = 30
 
 def _find_header(head: Sequence[Sequence[str]], columns: Columns) -> int:
     """The row that names most of our columns. A title may stand above it."""
-    recognised, complaints = {}, {}
+    recognised: dict[int, int] = {}
+    complaints: dict[int, MissingColumn] = {}
     for number, names in enumerate(head):
         try:
             recognised[number] = len(columns.choose(names))

@@ -63,7 +63,8 @@ def _from_roles(roles: pl.Series, table: pl.DataFrame, settings: InputSettings, 
     customers = sorted({plain(role) for role in roles.filter(speakers == "customer").unique()})
     if "user" in customers and len(customers) > 1 and not (speakers == "agent").any():
         raise DsecError(
-            f"Cannot read {name}: its speakers are {' and '.join(customers)}, so `user` may be the agent. If so, use --set input.agents=user."
+            f"Cannot read {name}: its speakers are {' and '.join(customers)}, so `user` may be the agent. "
+            "If so, use --set input.agents=user."
         )
     _check_known(roles, speakers, table, name)
     return speakers
@@ -81,7 +82,8 @@ def _from_sender_types(table: pl.DataFrame, settings: InputSettings, name: str) 
     if not (seen & {"contact", "agentbot"} or kinds.is_in(list(_CHATWOOT_TYPES.values())).any()):
         if seen == {"user"} and not (settings.agents or settings.customers):
             raise DsecError(
-                f"Cannot read {name}: its only sender_type is `user`. Say which side that is, with --set input.agents=user or input.customers=user."
+                f"Cannot read {name}: its only sender_type is `user`. "
+                "Say which side that is, with --set input.agents=user or input.customers=user."
             )
         return _from_roles(senders, table, settings, name)
     speakers = _mapped(senders, settings, _SPEAKER_OF | {"user": "agent"})

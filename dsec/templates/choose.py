@@ -1,5 +1,6 @@
 """Choose which clusters get a template, and the wording of each."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ from dsec.templates.frames import find_frames
 from dsec.transcripts.sample import Sample
 
 VARIANTS = 5
-_NEGLIGIBLE = 0.002  # of distinct replies: a cluster this small that also seldom repeats is a stray part of another
+_NEGLIGIBLE = 0.001  # of distinct replies: a cluster this small that also seldom repeats is a stray part of another
 _OFTEN = 10
 _CENTRALITY = 10
 _UNIFORM = 0.9  # a cluster this close to its wording needs no hole
@@ -35,7 +36,7 @@ def _polish(wording: pl.Expr) -> pl.Expr:
         wording.str.contains(r"[.!?。！？؟]$"),
         ~wording.str.contains(r"[!?.,]{2}| [!?.,]|\p{Ll}[!?,]\p{L}|\p{Lu}{4}|, \p{Lu}\p{Ll}|\p{Ll} \p{Lu}\p{Ll}"),
     ]
-    return pl.sum_horizontal(marks) * np.log(2)
+    return pl.sum_horizontal(marks) * math.log(2)
 
 
 def _wordings(turns: pl.DataFrame, misspelt: Collection[str]) -> pl.DataFrame:

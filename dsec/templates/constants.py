@@ -66,7 +66,7 @@ def _uses(turns: pl.DataFrame, raw: pl.DataFrame, unit: str) -> dict[tuple[str, 
     replies = in_units(raw.filter("agent"), unit)
     replies = replies.select("conversation", raw="text", text=redact(replies["text"])).sort("raw")
     replies = replies.unique(["conversation", "text"], keep="first")
-    uses = defaultdict(list)
+    uses: dict[tuple[str, int] | Place, list[_Use]] = defaultdict(list)
     for turn in turns.join(replies, on=["conversation", "text"], maintain_order="left").iter_rows(named=True):
         pieces, slots = split_template(turn["wording"])
         for number, value in enumerate(fill_of(pieces, turn["raw"]) or []):

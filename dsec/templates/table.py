@@ -7,7 +7,7 @@ import polars as pl
 
 from dsec.transcripts.wordings import key_of, split_template
 
-_SCHEMA = {
+_SCHEMA: dict[str, pl.DataType | type[pl.DataType]] = {
     "template_id": pl.String,
     "text": pl.String,
     "slots": pl.List(pl.String),

@@ -13,8 +13,8 @@ class Slotting:
     safe_words: pl.DataFrame
     """`word`, `count`: the tokens that may be stored and shown."""
     units: pl.DataFrame
-    """The agents' turns, a row for each token or value: `row`, `owner`, `piece`, `filler`, `is_word`, `kind` (null unless
-    it is a slot) and `withheld` (not a slot, yet too rare to show)."""
+    """The agents' turns, a row for each token or value: `row`, `owner`, `piece`, `filler`, `is_word`, `kind` (null
+    unless it is a slot) and `withheld` (not a slot, yet too rare to show)."""
 
 
 def _with_kinds(units: pl.DataFrame) -> pl.DataFrame:
