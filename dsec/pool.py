@@ -13,7 +13,7 @@ from dsec.ranking.network import MEMORY
 from dsec.reading.speakers import speaker_of
 from dsec.store.files import Location, PathLike
 from dsec.store.models import Models
-from dsec.store.versions import Version, read_current
+from dsec.store.versions import Version, damage_reported, read_current
 from dsec.transcripts.conversations import MAX_CHARACTERS, in_units, longest_sentences
 from dsec.transcripts.redact import redact
 from dsec.transcripts.wordings import as_redacted
@@ -75,9 +75,11 @@ class Pool:
 
     @classmethod
     def load(cls, path: PathLike) -> "Pool":
-        table, version = read_current(Location.of(path))
+        folder = Location.of(path)
+        table, version = read_current(folder)
         rows = table.select(name for name in Template.__dataclass_fields__ if name in table.columns).to_dicts()
-        return cls([Template(**row) for row in rows], Models.read(version.folder), version)
+        with damage_reported(folder):
+            return cls([Template(**row) for row in rows], Models.read(version.folder), version)
 
     def assign(self, texts: Iterable[str]) -> list[Assignment]:
         """The template nearest to each agent text."""

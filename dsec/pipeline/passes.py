@@ -5,7 +5,6 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from dsec.arrays import Ints
 from dsec.clustering.model import Clusterer
 from dsec.embeddings.glove import add_pairs, count_pairs
 from dsec.pipeline.corpus import BUCKET_ROWS, Corpus, MapTasks
@@ -73,15 +72,12 @@ def _count_uses(uses: Exchange, bucket: int) -> pl.DataFrame:
 
 
 def count_usage(
-    corpus: Corpus, vocabulary: Vocabulary, clusterer: Clusterer, clusters: Ints, folder: Location, run: MapTasks
-) -> tuple[pl.DataFrame, int]:
-    """The true `support` and `conversations` of each of `clusters`, and the number of distinct agent messages."""
+    corpus: Corpus, vocabulary: Vocabulary, clusterer: Clusterer, folder: Location, run: MapTasks
+) -> pl.DataFrame:
+    """The true `support` and `conversations` of each `cluster`."""
     uses = Exchange(folder, corpus.rows.buckets)
-    assigned = run(partial(_assign_bucket, corpus, vocabulary, clusterer, uses), corpus.messages.buckets)
-    distinct = int(pl.concat(assigned)["messages"].sum())
-    totals = pl.concat(run(partial(_count_uses, uses), uses.buckets)).group_by("cluster").sum()
-    usage = pl.DataFrame({"cluster": clusters}).join(totals, on="cluster", how="left", maintain_order="left")
-    return usage.fill_null(0), distinct
+    list(run(partial(_assign_bucket, corpus, vocabulary, clusterer, uses), corpus.messages.buckets))
+    return pl.concat(run(partial(_count_uses, uses), uses.buckets)).group_by("cluster").sum()
 
 
 _AS_TYPED = {"conversation": pl.UInt64, "agent": pl.Boolean, "text": pl.String}

@@ -8,17 +8,17 @@ import polars as pl
 from dsec.config import Settings
 from dsec.embeddings.glove import Glove, train_glove
 from dsec.errors import DsecError
-from dsec.pipeline.corpus import Corpus, Counts, MapTasks, count_messages, read_corpus
+from dsec.pipeline.corpus import Corpus, Counts, count_messages, read_corpus
 from dsec.pipeline.passes import count_cooccurrences, draw_sample
-from dsec.progress import Progress
+from dsec.pipeline.run import Run
 from dsec.store.inputs import InputFile
-from dsec.store.work import Work
 from dsec.transcripts.conversations import fingerprints
 from dsec.transcripts.sample import Sample, make_sample
 
 
 @dataclass(frozen=True)
 class Prepared:
+    files: list[InputFile]
     corpus: Corpus
     counts: Counts
     sample: Sample
@@ -36,7 +36,12 @@ class Prepared:
             "distinct_replies": len(self.sample.replies),
             "vocabulary": len(self.sample.vocabulary),
         }
-        return {"counts": asdict(self.counts), "sample": sample, "glove_costs": self.glove.costs}
+        return {
+            "inputs": [file.describe() for file in self.files],
+            "counts": asdict(self.counts),
+            "sample": sample,
+            "glove_costs": self.glove.costs,
+        }
 
 
 def _dropped(counts: Counts) -> str:
@@ -63,13 +68,14 @@ def _check_repeats(sample: Sample, settings: Settings) -> None:
         )
 
 
-def prepare(files: list[InputFile], settings: Settings, work: Work, run: MapTasks, progress: Progress) -> Prepared:
+def prepare(files: list[InputFile], run: Run) -> Prepared:
+    settings, work, progress, tasks = run.settings, run.work, run.progress, run.map_tasks
     counting = work.stage("count", [file.describe() for file in files], settings.input, settings.unit)
     with progress.stage("Read, mask and count"):
 
         def count() -> tuple[Corpus, Counts]:
-            corpus = read_corpus(files, counting.folder, settings.input, run)
-            return corpus, count_messages(corpus, settings.unit, run)
+            corpus = read_corpus(files, counting.folder, settings.input, tasks)
+            return corpus, count_messages(corpus, settings.unit, tasks)
 
         corpus, counts = counting.run(count)
         _check_agent_turns(counts)
@@ -78,11 +84,11 @@ def prepare(files: list[InputFile], settings: Settings, work: Work, run: MapTask
             progress.note(f"dropped {_dropped(counts)}")
 
     limits = (settings.sample_turns, settings.vocabulary_size, settings.word_evidence, settings.min_conversations)
-    sampling = work.stage("sample", counting.folder.name, limits)
+    sampling = work.stage("sample", counting.key, limits)
     with progress.stage("Find slots"):
 
         def find_slots() -> tuple[Sample, pl.Series]:
-            turns = draw_sample(corpus, settings.sample_turns, run)
+            turns = draw_sample(corpus, settings.sample_turns, tasks)
             sample = make_sample(turns, settings)
             learnt = pl.col("conversation").is_in(sample.turns.filter(~pl.col("held_out"))["conversation"].implode())
             return sample, fingerprints(turns.filter(learnt))["fingerprint"]
@@ -91,12 +97,12 @@ def prepare(files: list[InputFile], settings: Settings, work: Work, run: MapTask
         _check_repeats(sample, settings)
         progress.note(f"{len(sample.vocabulary):,} words are safe to keep")
 
-    embedding = work.stage("glove", sampling.folder.name, settings.glove, settings.seed)
+    embedding = work.stage("glove", sampling.key, settings.glove, settings.seed)
     with progress.stage("Train CS-GloVe"):
 
         def embed() -> Glove:
-            pairs = count_cooccurrences(corpus, sample.vocabulary, settings.glove.window, run)
+            pairs = count_cooccurrences(corpus, sample.vocabulary, settings.glove.window, tasks)
             return train_glove(pairs, len(sample.vocabulary), settings.glove, settings.seed)
 
         glove = embedding.run(embed)
-    return Prepared(corpus, counts, sample, trained_on, glove, embedding.folder.name)
+    return Prepared(files, corpus, counts, sample, trained_on, glove, embedding.key)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
+from safetensors import SafetensorError
 
 from dsec.errors import DsecError
 from dsec.store.files import Location
@@ -35,18 +36,24 @@ def _version(pool: Location, number: int) -> Version:
     return Version(number, pool / "versions" / f"{number:04}")
 
 
+@contextmanager
+def damage_reported(pool: Location) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, SafetensorError, OSError, ValueError) as error:
+        raise DsecError(
+            f"The pool at {pool} is damaged or incomplete ({str(error).splitlines()[0]}). "
+            f"Copy the whole folder again, or copy a sound version's {_TEMPLATES} over {POOL_FILE}."
+        ) from None
+
+
 def read_current(pool: Location) -> tuple[pl.DataFrame, Version]:
     if not (pool / POOL_FILE).exists():
         raise DsecError(f"There is no pool at {pool}: it has no {POOL_FILE}. Make one with `dsec build`.")
-    try:
+    with damage_reported(pool):
         templates = (pool / POOL_FILE).read_table()
         version = _version(pool, templates.select(pl.col("version").max().cast(pl.Int64)).item() or 0)
         version.manifest()
-    except (pl.exceptions.PolarsError, OSError, ValueError) as error:
-        raise DsecError(
-            f"The pool at {pool} is damaged or incomplete ({str(error).splitlines()[0]}). "
-            f"Copy the whole folder again, or copy a version's {_TEMPLATES} over {POOL_FILE}."
-        ) from None
     return templates, version
 
 

@@ -38,11 +38,12 @@ class Stage:
         return self.folder / "result.pickle"
 
     @property
-    def finished(self) -> bool:
-        return self._result.exists()
+    def key(self) -> str:
+        """For later stages to depend on."""
+        return self.folder.name
 
     def run(self, compute: Callable[[], T]) -> T:
-        if self.finished:
+        if self._result.exists():
             result: T = pickle.loads(self._result.read_bytes())
             return result
         result = compute()

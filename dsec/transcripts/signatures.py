@@ -23,7 +23,7 @@ _POLITE_NEGATION = r"\b(?:no (?:problem|worries)|not a problem|(?:don't|do not) 
 
 
 def signatures(messages: list[str]) -> Floats:
-    """Shape (messages, kinds + 2), from `Vocabulary.decode`: slots of each kind, further questions, and 1 if negated."""
+    """Shape (messages, kinds + 2), from `Vocabulary.decode`: slots of each kind, further questions, negation."""
     text = pl.col("text")
     slots = {kind: text.str.count_matches(f"{{{kind}}}", literal=True).clip(upper_bound=_MOST) for kind in _KINDS}
     questions = pl.max_horizontal(text.str.count_matches("[?？]"), text.str.count_matches(_QUESTION_WORD))

@@ -1,0 +1,105 @@
+"""The training loop on Ray Train."""
+
+import logging
+import pickle
+import tempfile
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import ray
+import ray.train
+import torch.distributed as dist
+from ray.train.backend import Backend
+from ray.train.torch import TorchConfig, TorchTrainer, get_device
+
+from dsec.errors import DsecError
+from dsec.store.files import Location
+from dsec.training.loop import Metrics, Task, Trained, fit
+from dsec.training.team import Team
+
+_STATE = "state.pt"
+_WORKER_FAILURES, _PLACEMENT_FAILURES = 3, 30
+
+
+class _Checkpoints:
+    def load(self) -> bytes | None:
+        checkpoint = ray.train.get_checkpoint()
+        if checkpoint is None:
+            return None
+        with checkpoint.as_directory() as folder:
+            return Path(folder, _STATE).read_bytes()
+
+    def save(self, state: bytes, metrics: Metrics) -> None:
+        if ray.train.get_context().get_world_rank() > 0:
+            ray.train.report(metrics)
+            return
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, _STATE).write_bytes(state)
+            ray.train.report(metrics, checkpoint=ray.train.Checkpoint.from_directory(folder))
+
+
+class _FileBackend(Backend):
+    share_cuda_visible_devices = True
+
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
+        # A new file at each start, since a restarted group must not read the last one's addresses.
+        meeting = f"file://{backend_config.folder}/{uuid.uuid4().hex}"
+        size = len(worker_group)
+        join = partial(dist.init_process_group, backend_config.backend, meeting, world_size=size)
+        ray.get([worker_group.execute_single_async(rank, partial(join, rank=rank)) for rank in range(size)])
+
+
+@dataclass
+class _MeetInFolder(TorchConfig):
+    """For the embedded Ray: PyTorch's usual meeting point listens on every interface, and asks DNS for names."""
+
+    folder: str = ""
+
+    @property
+    def backend_cls(self) -> type[Backend]:
+        return _FileBackend
+
+
+def fit_on_ray(
+    make_task: Callable[[Team], Task],
+    folder: Location,
+    workers: int,
+    each: dict[str, float],
+    precision: str,
+    embedded: bool,
+) -> Trained:
+    """`each` holds one worker's Ray resources."""
+    shared, outcome_file = ray.put(make_task), folder / "outcome.pickle"
+
+    def work() -> None:
+        team = Team.current(get_device(), precision)
+        outcome: Trained | DsecError
+        try:
+            outcome = fit(ray.get(shared)(team), team, _Checkpoints())
+        except DsecError as error:
+            outcome = error  # every worker raises it, and a restart would raise it again
+        if team.rank == 0:
+            outcome_file.write_bytes(pickle.dumps(outcome))
+
+    logging.getLogger("ray.train").setLevel(logging.ERROR)
+    TorchTrainer(
+        work,
+        torch_config=_MeetInFolder(folder=ray.get_runtime_context().get_temp_dir()) if embedded else None,
+        scaling_config=ray.train.ScalingConfig(num_workers=workers, use_gpu="GPU" in each, resources_per_worker=each),
+        run_config=ray.train.RunConfig(
+            name=folder.name,
+            storage_path=folder.path,
+            storage_filesystem=folder.filesystem,
+            # mypy sees the signature of Train V1.
+            failure_config=ray.train.FailureConfig(_WORKER_FAILURES, controller_failure_limit=_PLACEMENT_FAILURES),  # type: ignore[call-arg]
+            checkpoint_config=ray.train.CheckpointConfig(num_to_keep=1),
+        ),
+    ).fit()
+    outcome: Trained | DsecError = pickle.loads(outcome_file.read_bytes())
+    if isinstance(outcome, DsecError):
+        raise outcome
+    return outcome

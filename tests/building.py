@@ -1,0 +1,62 @@
+"""Ways to get a pool or a sample in a test."""
+
+import subprocess
+import sys
+
+import polars as pl
+
+from dsec.config import load_settings
+from dsec.engine.train import Trainer
+from dsec.pipeline.build import run_stages
+from dsec.pipeline.corpus import map_here
+from dsec.pipeline.run import Run
+from dsec.pool import Pool
+from dsec.progress import Progress
+from dsec.store.files import Location
+from dsec.store.inputs import find_files
+from dsec.store.work import open_work
+from dsec.transcripts.conversations import in_order, redact_rows
+from dsec.transcripts.sample import make_sample
+
+QUICK = {"warmup.max_steps": 80, "refine.max_steps": 10, "ranker.max_steps": 10}
+QUICK_OFFLINE = [f"--set={key}={value}" for key, value in (QUICK | {"guide.pretrained": "null"}).items()]
+
+
+def chats(conversations):
+    """A table from lists of turns. A turn that starts with "> " is the customer's."""
+    rows = [
+        (f"c{number}", turn, "customer" if text.startswith("> ") else "agent", text.removeprefix("> "))
+        for number, turns in enumerate(conversations)
+        for turn, text in enumerate(turns)
+    ]
+    return pl.DataFrame(rows, ["conversation_id", "turn", "speaker", "text"], orient="row")
+
+
+def build_here(transcripts, folder, settings=None, quick=True):
+    """Every stage of a build, with its tasks run in this process instead of on Ray."""
+    folder.mkdir(exist_ok=True)
+    if isinstance(transcripts, pl.DataFrame):
+        transcripts.write_parquet(folder / "chats.parquet")
+        transcripts = folder / "chats.parquet"
+    chosen = load_settings(None, (QUICK if quick else {}) | (settings or {}))
+    trainer = Trainer(workers=1, use_gpu=False, cpus_each=1, embedded=True, precision="float32")
+    with open_work(Location.of(folder / "work")) as work:
+        run_stages(
+            find_files(transcripts), Location.of(folder / "pool"), Run(chosen, work, map_here, trainer, Progress())
+        )
+    return Pool.load(folder / "pool")
+
+
+def sample_of(table, **settings):
+    rows = table.with_columns(timestamp=pl.lit(None, pl.Int64), customer_id=pl.lit(None, pl.String))
+    return make_sample(in_order(redact_rows(rows))[0], load_settings(None, settings))
+
+
+def texts_of(pool):
+    return [template.text for template in pool.templates]
+
+
+def command(*arguments, **options):
+    return subprocess.run(
+        [sys.executable, "-m", "dsec", *map(str, arguments)], capture_output=True, text=True, check=False, **options
+    )

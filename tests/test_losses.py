@@ -1,0 +1,62 @@
+import math
+
+import pytest
+import torch
+
+from dsec.clustering import losses
+
+
+def q_of(z, centroids, owners=None, alpha=1):
+    owners = torch.tensor(owners or range(len(centroids)))
+    return losses.log_soft_assignment(
+        torch.tensor(z), torch.tensor(centroids), owners, int(owners.max()) + 1, alpha
+    ).exp()
+
+
+def test_q_is_students_t():
+    # Squared distances 0 and 4 give kernels 1 and 1/5; 1 and 1 give equal ones.
+    q = q_of([[0.0, 0.0], [1.0, 0.0]], [[0.0, 0.0], [2.0, 0.0]])
+    torch.testing.assert_close(q, torch.tensor([[5 / 6, 1 / 6], [1 / 2, 1 / 2]]))
+
+
+def test_q_with_another_alpha():
+    # (1 + 9/3)^-2 = 1/16
+    torch.testing.assert_close(q_of([[0.0]], [[0.0], [3.0]], alpha=3), torch.tensor([[16 / 17, 1 / 17]]))
+
+
+def test_a_cluster_of_several_centroids_counts_by_its_nearest():
+    torch.testing.assert_close(q_of([[0.0]], [[9.0], [0.0], [2.0]], owners=[0, 0, 1]), torch.tensor([[5 / 6, 1 / 6]]))
+
+
+def test_p_squares_q_and_divides_by_cluster_size():
+    # Sizes are 1.3 and 0.7: (0.64/1.3, 0.04/0.7) and (0.25/1.3, 0.25/0.7), normalised.
+    p = losses.target_distribution(torch.tensor([[0.8, 0.2], [0.5, 0.5]]), torch.ones(2))
+    torch.testing.assert_close(p, torch.tensor([[0.896, 0.104], [0.35, 0.65]]))
+
+
+def test_a_count_weighs_in_p_like_that_many_copies():
+    q = torch.tensor([[0.8, 0.2], [0.5, 0.5]])
+    copies = losses.target_distribution(q[[0, 1, 1, 1]], torch.ones(4))
+    torch.testing.assert_close(losses.target_distribution(q, torch.tensor([1.0, 3.0])), copies[:2])
+
+
+def test_unbalanced_p_only_sharpens():
+    p = losses.target_distribution(torch.tensor([[0.8, 0.2]]), torch.ones(1), balance=False)
+    torch.testing.assert_close(p, torch.tensor([[16 / 17, 1 / 17]]))
+
+
+def test_clustering_loss_is_kl_of_p_from_q():
+    loss = losses.clustering_loss(
+        torch.tensor([[0.5, 0.5], [0.25, 0.75]]).log(), torch.tensor([[0.9, 0.1], [0.0, 1.0]])
+    )
+    assert loss.tolist() == pytest.approx([0.9 * math.log(1.8) + 0.1 * math.log(0.2), math.log(4 / 3)])
+
+
+def test_reconstruction_loss_leaves_padding_out():
+    chances = torch.tensor([[[0.25, 0.5, 0.25], [0.5, 0.25, 0.25], [0.01, 0.01, 0.98]]])
+    loss = losses.reconstruction_loss(chances.log(), torch.tensor([[1, 2, 0]]))
+    assert loss.item() == pytest.approx((math.log(2) + math.log(4)) / 2)
+
+
+def test_guide_loss():
+    assert losses.guide_loss(torch.tensor([[1.0, 2.0]]), torch.tensor([[0.0, 5.0]])).item() == 5

@@ -1,0 +1,145 @@
+"""What a support lead reads: slots, constants, wordings and what is kept apart."""
+
+import random
+
+import polars as pl
+import pytest
+from building import build_here, chats, sample_of, texts_of
+
+import dsec
+from dsec.clustering.start import make_examples
+from dsec.config import Settings
+from dsec.synthetic import synthetic_chats
+from dsec.templates.frames import find_frames
+from dsec.templates.spelling import misspelt_words
+
+
+@pytest.fixture(scope="module")
+def pool(demo_pool):
+    return dsec.Pool.load(demo_pool)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Your refund of {amount} will arrive within 7 to 10 business days.",
+        "You can follow any order at https://help.northwind.example/orders.",
+        "Hello, thanks for contacting Northwind. How can I help you today?",
+        "Thank you, {name}. I have your account open now.",
+        "A new {product} is on its way. The tracking number is {tracking_number}.",
+        "Your membership is cancelled. You keep your benefits until {date}.",
+    ],
+)
+def test_what_varies_is_a_slot_and_what_does_not_stays(pool, text):
+    assert text in texts_of(pool)
+
+
+def test_paraphrases_fold_into_variants_and_the_pool_is_not_padded(pool):
+    (asking,) = [template for template in pool.templates if "order number" in template.text]
+    assert asking.text == "What is the order number?"
+    assert set(asking.variants) == {"Could you give me the order number, please?", "whats the order number"}
+    assert len(pool.templates) == synthetic_chats(400)["label"].drop_nulls().n_unique()
+
+
+def test_slots_are_found_in_lower_case_typing():
+    sample = sample_of(synthetic_chats(300).with_columns(pl.col("text").str.to_lowercase()))
+    wordings = set(sample.wordings["wording"])
+    assert "thank you, {name}. i have your account open now." in wordings
+    assert "a new {product} is on its way. the tracking number is {tracking_number}." in wordings
+    assert not {"amara", "brandt", "kettle", "leeds"} & set(sample.vocabulary.words)
+    assert {"refund", "parcel", "membership"} <= set(sample.vocabulary.words)
+
+
+@pytest.fixture(scope="module")
+def scripted(tmp_path_factory):
+    rng = random.Random(0)
+    steps = "Open the settings page now|Press and hold the side button|Unplug the cable from the wall|Wait until the light is green|Sign out of the mobile app|Remove the battery from the back|Choose your home network again|Install the update when it appears|Move closer to the base station".split(
+        "|"
+    )
+    conversations = [
+        [
+            "> Any news on my refund?",
+            rng.choice(["Your refund was approved.", "Your refund was not approved."]),
+            "> Who do I write to?",
+            rng.choice(["Dear GENERIC SLOT, write to #NAME# at <EMAIL>.", "Type {code} into the box, braces and all."]),
+            "> And the fee?",
+            f"The fee is $5 and you have {rng.randrange(2, 30)} days to pay.",
+            "> When will it come?",
+            rng.choices(
+                ["You will recieve a confirmation shortly.", "You will receive a confirmation shortly."], [3, 2]
+            )[0],
+            "> My device is stuck",
+            f"{rng.choice(steps)}. Tell me when you are ready for the next step.",
+        ]
+        for _ in range(150)
+    ]
+    return texts_of(build_here(chats(conversations), tmp_path_factory.mktemp("scripted"), {"warmup.max_steps": 200}))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Your refund was approved.",
+        "Your refund was not approved.",
+        "Dear {value}, write to {name} at {email}.",
+        "Type {{code}} into the box, braces and all.",
+        "The fee is $5 and you have {number} days to pay.",
+        "You will receive a confirmation shortly.",
+    ],
+)
+def test_scripted_replies(scripted, text):
+    assert text in scripted
+
+
+def test_a_macro_with_a_hole_gets_a_slot_for_it():
+    def turns(openers):
+        wordings = [f"{opener}. Tell me when you are ready." for opener in openers] * 3
+        return pl.DataFrame({"wording": wordings}).with_row_index("owner").with_columns(cluster=0, eligible=True)
+
+    steps = [f"Now press the {colour} button twice" for colour in "red blue green grey pink black white brown".split()]
+    assert find_frames(turns(steps))[0].wording == "{details} Tell me when you are ready."
+    assert find_frames(turns(["Sure", "Okay", "Thanks for waiting"])) == {}
+
+
+def test_an_ending_is_not_a_typo():
+    words = ["receive", "recieve", "refund", "refunds", "northwind"]
+    assert misspelt_words(words, [True, False, True, False, False]) == {"recieve"}
+
+
+def test_sentences_repeat_where_emails_do_not(tmp_path):
+    rng = random.Random(0)
+    sentences = [
+        "Thanks for writing to us.", "Your parcel left our warehouse.", "Please keep the receipt.", "We have updated your address.",
+        "Dr. Approval is needed for this.", "The warranty covers all repairs.", "A courier will collect it.", "Have a lovely weekend!",
+    ]  # fmt: skip
+    emails = {" ".join(rng.sample(sentences, 5)) for _ in range(60)}
+    table = chats([["> Hello?", email] for email in sorted(emails)])
+    with pytest.raises(dsec.DsecError, match="unit=sentence"):
+        build_here(table, tmp_path)
+    pool = build_here(table, tmp_path, {"unit": "sentence"})
+    assert sorted(texts_of(pool)) == sorted(sentences)
+    assert dsec.assign(pool, tmp_path / "chats.parquet", tmp_path / "out.parquet") == len(emails)
+
+
+def test_agent_text_alone_is_enough(tmp_path):
+    replies = synthetic_chats(200).drop_nulls("label").sample(fraction=1, shuffle=True, seed=0)
+    pool = build_here(replies.select("text"), tmp_path, {"warmup.max_steps": 200})
+    replies.select("text", "label").write_csv(tmp_path / "labels.csv")
+    assert dsec.evaluate(pool, tmp_path / "chats.parquet", labels=tmp_path / "labels.csv")["ari"] > 0.8
+    assert "Thank you, {name}. I have your account open now." in texts_of(pool)
+
+
+def test_min_conversations_counts_customers_where_they_are_known(tmp_path):
+    table = chats([["> Hi", "We can do that.", "That we can do." if number < 4 else "We can."] for number in range(12)])
+    regular = pl.col("conversation_id").is_in(["c0", "c1", "c2", "c3"])
+    table = table.with_columns(customer_id=pl.when(regular & (pl.col("speaker") == "customer")).then(pl.lit("regular")))
+    pool = build_here(table, tmp_path, {"method": "dsec-paper"})
+    assert sorted(texts_of(pool)) == ["We can do that.", "We can."]
+    # The reply without a template is still assigned, to the nearest that has one.
+    assert pool.assign(["That we can do."])[0].template_id in pool.ids
+
+
+def test_singletons_are_trained_on_unless_dropped():
+    sample = sample_of(chats([["We can do that."]] * 30 + [["That we can do."], ["Do that."], ["We do."]]))
+    counts = {drop: make_examples(sample, None, None, Settings(drop_singletons=drop)).counts for drop in (False, True)}
+    assert (counts[False] > 0).sum() > (counts[True] > 0).sum() == 1
