@@ -86,7 +86,7 @@ class LossSettings(_Section):
 
 
 class GuideSettings(_Section):
-    pretrained: str | None = "sentence-transformers/all-MiniLM-L6-v2"
+    pretrained: str | None = "auto"
     context: bool = True
     slots: bool = True
 

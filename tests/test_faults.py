@@ -91,12 +91,10 @@ LANGUAGES = {
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_other_languages_keep_their_text_and_say_that_the_english_model_is_left_out(tmp_path, language):
+def test_other_languages_keep_their_text_and_get_a_model_that_knows_them(tmp_path, language):
     pool = build_here(chats([LANGUAGES[language]] * 30), tmp_path)
     assert sorted(texts_of(pool)) == sorted(LANGUAGES[language])
-    manifest = pool.version.manifest()
-    assert manifest["pretrained"] is None
-    assert "guide.pretrained" in manifest["warnings"][0]
+    assert "multilingual" in pool.version.manifest()["pretrained"]
 
 
 def test_a_model_that_cannot_be_loaded_names_the_setting(tmp_path):

@@ -60,4 +60,4 @@ def test_gensim_opens_the_vectors_and_they_include_the_customers_words(demo_pool
     version = demo_pool / "versions/0001"
     vectors = KeyedVectors.load_word2vec_format(version / "glove-cs.txt")
     assert vectors.index_to_key == json.loads((version / "vocabulary.json").read_text())
-    assert np.linalg.norm(vectors["expensive"]) > 2 * np.linalg.norm(vectors["<pad>"])  # only customers say it
+    assert np.linalg.norm(vectors["nope"]) > 2 * np.linalg.norm(vectors["<pad>"])  # only customers say it

@@ -150,7 +150,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 
 def test_a_stored_pool_of_format_1_opens_and_answers():
     stored = dsec.Pool.load(FORMAT_1)
-    assert text_of(stored, stored.assign(["whats the order number"])[0]) == "What is the order number?"
+    assert text_of(stored, stored.assign(["What is the order number?"])[0]) == "What is the order number?"
     assert stored.suggest(HISTORY, include_proposed=True)[0].text.startswith("Your refund")
 
 

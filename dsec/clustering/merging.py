@@ -19,7 +19,7 @@ _TWINS, _TWIN_DISCOUNT = 0.8, 0.7
 _SAME_WORDS, _EXTRA_WORDS = 0.85, 1
 _OVERLAP, _SHARED_WORDS = 0.8, 4
 _CROWDED, _STRETCH = 2, 2  # with this many kinds of reply for each place in the pool, the limit stretches so far
-_BLIND_GAP = 2.0  # assumed between surroundings that tell nothing
+_BLIND_GAP = 1.7  # assumed between surroundings that tell nothing
 _COST_SCALE = 1.4
 
 

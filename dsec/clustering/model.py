@@ -35,6 +35,10 @@ class Clusterer:
     def clusters(self) -> int:
         return int(self.weights["owners"].max()) + 1
 
+    def renumbered(self, numbers: Ints) -> "Clusterer":
+        """With cluster i called `numbers[i]`. Clusters that get one number become one."""
+        return Clusterer(self.weights | {"owners": numbers[self.weights["owners"]]}, self.settings)
+
     def encode(self, messages: Ragged) -> Floats:
         return self._encoder.encode(messages, ALONE).numpy()
 

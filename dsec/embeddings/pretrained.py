@@ -3,11 +3,14 @@
 import numpy as np
 import torch
 
-from dsec.arrays import Floats, unit_rows
+from dsec.arrays import Floats, Ints, unit_rows
 from dsec.errors import DsecError
 from dsec.training.batches import sorted_batches
 from dsec.training.team import Team
 
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+_FEWEST_KNOWN = 0.8
 _MAX_TOKENS = 64
 _BATCH = 64
 
@@ -16,6 +19,7 @@ class PretrainedEncoder:
     def __init__(self, name: str) -> None:
         from transformers import AutoModel, AutoTokenizer, logging  # noqa: PLC0415 (takes seconds)
 
+        self.name = name
         logging.disable_progress_bar()
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(name)
@@ -46,3 +50,10 @@ class PretrainedEncoder:
             states = model(input_ids=team.tensor(padded), attention_mask=mask).last_hidden_state
             vectors[rows] = (states.float() * mask[..., None]).sum(1).cpu().numpy()
         return unit_rows(vectors)
+
+
+def encoder_for(words: list[str], uses: Ints) -> PretrainedEncoder:
+    """The English model if it knows a corpus's words. It finds all texts of another language alike."""
+    english = PretrainedEncoder(ENGLISH)
+    uses = uses * [word.isalpha() for word in words]
+    return english if uses @ english.knows(words) >= _FEWEST_KNOWN * uses.sum() else PretrainedEncoder(MULTILINGUAL)

@@ -27,8 +27,8 @@ def run_stages(files: list[InputFile], pool: Location, run: Run) -> None:
     warm = warm_start(data, teaching, run)
     clustering = cluster(data, teaching, warm, run)
     mined = choose_templates(data, teaching, clustering, run)
-    ranker = train_ranker(data, clustering, mined, run)
-    usage = count_uses(data, clustering, mined, run)
+    ranker = train_ranker(data, mined, run)
+    usage = count_uses(data, mined, run)
     publish(pool, data, teaching, clustering, mined, ranker, usage, run)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from dsec.arrays import Ints
+from dsec.clustering.model import Clusterer
 from dsec.errors import DsecError
 from dsec.pipeline.learn import Clustering, Teaching
 from dsec.pipeline.passes import count_usage, read_as_typed
@@ -19,6 +20,7 @@ from dsec.ranking.task import RankerTask, make_dialogues
 from dsec.store.files import Location
 from dsec.store.models import Models, write_trained_on, write_word_vectors
 from dsec.store.versions import new_version, previous_templates
+from dsec.store.work import digest
 from dsec.templates.choose import choose_by_confidence, choose_by_coverage
 from dsec.templates.constants import restore_constants, witnesses
 from dsec.templates.table import pool_table, template_ids
@@ -28,44 +30,58 @@ from dsec.transcripts.wordings import as_redacted
 
 @dataclass(frozen=True)
 class Mined:
-    """An entry for each template."""
-
+    clusterer: Clusterer
+    """With the clusters of twin templates joined."""
+    cluster_of_reply: Ints
     clusters: Ints
+    """An entry for each template, as have the next two."""
     wordings: list[list[str]]
     """The template's text, then its variants."""
     confidences: list[float]
+    key: str
 
 
 def choose_templates(data: Prepared, teaching: Teaching, clustering: Clustering, run: Run) -> Mined:
-    sample, z, log_q, size = data.sample, clustering.z, clustering.log_q, run.settings.size
+    sample, z, log_q = data.sample, clustering.z, clustering.log_q
     with run.progress.stage("Choose templates"):
         if teaching.guide:
-            choices = choose_by_coverage(sample, z, log_q, teaching.guide, teaching.misspelt, size)
+            choices = choose_by_coverage(sample, z, log_q, teaching.guide, teaching.misspelt, run.settings.size)
         else:
-            choices = choose_by_confidence(sample, z, log_q, size)
+            choices = choose_by_confidence(sample, z, log_q, run.settings.size)
         if not choices:
             raise DsecError("Replies repeat too seldom for any cluster to have a template. Give more transcripts.")
         turns = witnesses(sample, choices)
         typed = read_as_typed(data.corpus, turns["conversation"], run.map_tasks)
         wordings = restore_constants(choices, turns, typed, run.settings)
         run.progress.note(f"{len(choices)} templates")
-    return Mined(np.array([choice.cluster for choice in choices]), wordings, [choice.confidence for choice in choices])
+    leaders = np.arange(clustering.clusterer.clusters)
+    for choice in choices:
+        leaders[list(choice.twins)] = choice.cluster
+    numbers = np.unique(leaders, return_inverse=True)[1]
+    return Mined(
+        clustering.clusterer.renumbered(numbers),
+        numbers[log_q.argmax(1)],
+        numbers[[choice.cluster for choice in choices]],
+        wordings,
+        [choice.confidence for choice in choices],
+        key=digest(clustering.key, numbers.tolist(), wordings),
+    )
 
 
-def train_ranker(data: Prepared, clustering: Clustering, mined: Mined, run: Run) -> Trained:
+def train_ranker(data: Prepared, mined: Mined, run: Run) -> Trained:
     texts = [wordings[0] for wordings in mined.wordings]
-    stage = run.work.stage("ranker", clustering.key, texts, run.settings.ranker)
+    stage = run.work.stage("ranker", mined.key, run.settings.ranker)
     with run.progress.stage("Train the ranker"):
         templates = data.sample.vocabulary.encode(as_redacted(texts))
-        dialogues = make_dialogues(data.sample, clustering.log_q.argmax(1), templates, mined.clusters, run.settings)
+        dialogues = make_dialogues(data.sample, mined.cluster_of_reply, templates, mined.clusters, run.settings)
         task = partial(RankerTask, data=dialogues, settings=run.settings)
         trained = stage.run(lambda: run.trainer.fit(task, stage.folder))
     return Trained(trained.weights | {"ngrams": dialogues.ngrams.keys}, trained.history)
 
 
-def count_uses(data: Prepared, clustering: Clustering, mined: Mined, run: Run) -> pl.DataFrame:
-    stage = run.work.stage("usage", clustering.key)
-    count = partial(count_usage, data.corpus, data.sample.vocabulary, clustering.clusterer, stage.folder, run.map_tasks)
+def count_uses(data: Prepared, mined: Mined, run: Run) -> pl.DataFrame:
+    stage = run.work.stage("usage", mined.key)
+    count = partial(count_usage, data.corpus, data.sample.vocabulary, mined.clusterer, stage.folder, run.map_tasks)
     with run.progress.stage("Count uses"):
         usage = pl.DataFrame({"cluster": mined.clusters}).join(
             stage.run(count), on="cluster", how="left", maintain_order="left"
@@ -96,7 +112,7 @@ def publish(
     }
     ids = template_ids(mined.wordings, previous_templates(pool))
     clusters = dict(zip(ids, mined.clusters.tolist(), strict=True))
-    models = Models(run.settings, data.sample.vocabulary, clustering.clusterer, Ranker(ranker.weights), clusters)
+    models = Models(run.settings, data.sample.vocabulary, mined.clusterer, Ranker(ranker.weights), clusters)
     with new_version(pool, pool_table(ids, mined.wordings, mined.confidences, usage), manifest) as new:
         models.write(new.folder)
         write_word_vectors(new.folder, data.sample.vocabulary, data.glove.vectors)

@@ -12,16 +12,14 @@ from dsec.clustering.guide import Guide, make_guide
 from dsec.clustering.model import Clusterer
 from dsec.clustering.start import first_centroids, make_examples
 from dsec.clustering.task import DsecTask, Examples, Start
-from dsec.config import GuideSettings, Settings
-from dsec.embeddings.pretrained import PretrainedEncoder
+from dsec.config import Settings
+from dsec.embeddings.pretrained import PretrainedEncoder, encoder_for
 from dsec.pipeline.prepare import Prepared
 from dsec.pipeline.run import Run
 from dsec.templates.spelling import misspelt_words
 from dsec.training.loop import Trained
 from dsec.training.team import Team
 from dsec.transcripts.sample import Sample
-
-_FEWEST_KNOWN = 0.8
 
 
 @dataclass(frozen=True)
@@ -50,25 +48,18 @@ class Clustering:
     key: str
 
 
-def _suits(encoder: PretrainedEncoder, sample: Sample, settings: Settings) -> bool:
-    """The default model knows English alone, and finds all texts of another language alike. A chosen one is trusted."""
-    if settings.guide.pretrained != GuideSettings().pretrained:
-        return True
-    words = list(sample.vocabulary.words)
-    uses = np.bincount(sample.replies.values, minlength=len(words)) * [word.isalpha() for word in words]
-    return bool(uses @ encoder.knows(words) >= _FEWEST_KNOWN * uses.sum())
-
-
 def _teach(sample: Sample, settings: Settings) -> Teaching:
-    name = settings.guide.pretrained
-    encoder = PretrainedEncoder(name) if name else None
-    if encoder is None or not _suits(encoder, sample, settings):
+    name, words = settings.guide.pretrained, list(sample.vocabulary.words)
+    if name is None:
         return Teaching(make_guide(sample, None, settings))
+    if name == "auto":
+        encoder = encoder_for(words, np.bincount(sample.replies.values, minlength=len(words)))
+    else:
+        encoder = PretrainedEncoder(name)
     texts = [text.replace("{", "").replace("}", "") for text in sample.vocabulary.decode(sample.replies)]
     device = torch.device("cuda" if settings.training.device != "cpu" and torch.cuda.is_available() else "cpu")
     vectors = encoder.encode(texts, Team(device, precision=settings.training.precision))
-    words = list(sample.vocabulary.words)
-    return Teaching(make_guide(sample, vectors, settings), misspelt_words(words, encoder.knows(words)), name)
+    return Teaching(make_guide(sample, vectors, settings), misspelt_words(words, encoder.knows(words)), encoder.name)
 
 
 def teach(data: Prepared, run: Run) -> Teaching:
@@ -78,13 +69,9 @@ def teach(data: Prepared, run: Run) -> Teaching:
     stage = run.work.stage("guide", data.key, settings.guide, settings.network.latent, settings.training)
     with run.progress.stage("Make the guide"):
         teaching = stage.run(lambda: _teach(data.sample, settings))
-        if settings.guide.pretrained and not teaching.pretrained:
-            run.progress.warn(
-                f"{settings.guide.pretrained} does not know these transcripts' language, so the build goes without "
-                "it. Set guide.pretrained to a multilingual model to use one."
-            )
         with_context = teaching.guide and teaching.guide.strength
         run.progress.note("from surroundings and text" if with_context else "from text alone")
+        run.progress.note(teaching.pretrained or "no pretrained model")
     return teaching
 
 

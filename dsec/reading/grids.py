@@ -78,7 +78,7 @@ def xlsx_records(source: Source, columns: Columns) -> Iterator[Record]:
     try:
         check_size(sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
         content.seek(0)
-        book = CalamineWorkbook.from_filelike(content)
+        book = CalamineWorkbook.from_filelike(content, load_merged_cells=False)
         sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
     except (zipfile.BadZipFile, CalamineError) as error:
         raise Unreadable(f"it is damaged or not an Excel workbook ({error}). Save it again") from None

@@ -9,13 +9,17 @@ import polars as pl
 
 from dsec.arrays import Floats, unit_rows
 from dsec.clustering.guide import Guide
-from dsec.templates.frames import find_frames
+from dsec.templates.frames import Frame, find_frames
+from dsec.templates.strays import atypical_words, with_whole_names
+from dsec.templates.twins import leaders
 from dsec.transcripts.sample import Sample
+from dsec.transcripts.tokens import tokenize
 
 VARIANTS = 5
 _NEGLIGIBLE = 0.001  # of distinct replies: a cluster this small that also seldom repeats is a stray part of another
 _OFTEN = 10
-_CENTRALITY = 10
+_WORTH_TYPING = 20  # bytes
+_CENTRALITY, _SUSPECT = 10, 0.7
 _UNIFORM = 0.9  # a cluster this close to its wording needs no hole
 _ALIKE = 0.7  # of the likeness that makes a sure paraphrase
 
@@ -27,6 +31,8 @@ class Choice:
     """The template's wording first, then its variants."""
     wordings: list[str]
     confidence: float
+    twins: tuple[int, ...] = ()
+    """Other clusters that came to the same template."""
 
 
 def _polish(wording: pl.Expr) -> pl.Expr:
@@ -39,8 +45,8 @@ def _polish(wording: pl.Expr) -> pl.Expr:
     return pl.sum_horizontal(marks) * math.log(2)
 
 
-def _wordings(turns: pl.DataFrame, misspelt: Collection[str]) -> pl.DataFrame:
-    """A row for each eligible wording, in the cluster of most of its turns and in its best spelling."""
+def _wordings(turns: pl.DataFrame, misspelt: Collection[str]) -> list[pl.DataFrame]:
+    """For each cluster, the eligible wordings that have most of their turns in it, each in its best spelling."""
     turns = turns.filter("eligible")
     # A name can look like a number ("Cafe 42"), but not the other way round.
     names = -pl.col("wording").str.count_matches(r"\{(?:number|id)\}").cast(pl.Int32)
@@ -64,6 +70,8 @@ def _wordings(turns: pl.DataFrame, misspelt: Collection[str]) -> pl.DataFrame:
         .agg(pl.col("cluster").first(), pl.col("q", "central").mean(), owners=pl.col("owner").n_unique())
         .join(spellings, on="key")
         .with_columns(typos=words.list.eval(pl.element().is_in(list(misspelt))).list.sum())
+        .sort("cluster")
+        .partition_by("cluster")
     )
 
 
@@ -77,8 +85,8 @@ def _turns(sample: Sample, z: Floats, log_q: Floats) -> pl.DataFrame:
     )
 
 
-def _by_cluster(wordings: pl.DataFrame, merit: pl.Expr) -> list[pl.DataFrame]:
-    return wordings.sort("cluster", merit.round(5), "key", descending=[False, True, False]).partition_by("cluster")
+def _in_order(wordings: pl.DataFrame, merit: pl.Expr) -> pl.DataFrame:
+    return wordings.sort(merit.round(5), "key", descending=[True, False])
 
 
 def _choice(wordings: pl.DataFrame) -> Choice:
@@ -88,8 +96,62 @@ def _choice(wordings: pl.DataFrame) -> Choice:
 
 def choose_by_confidence(sample: Sample, z: Floats, log_q: Floats, size: int) -> list[Choice]:
     """The paper's rule: each cluster's eligible message of highest q. `z` and `log_q` have a row for each reply."""
-    clusters = _by_cluster(_wordings(_turns(sample, z, log_q), ()), pl.col("q"))
+    clusters = [_in_order(wordings, pl.col("q")) for wordings in _wordings(_turns(sample, z, log_q), ())]
     return [_choice(wordings) for wordings in sorted(clusters, key=lambda rows: -rows["owners"].sum())[:size]]
+
+
+def _best_first(wordings: pl.DataFrame, suspects: set[str]) -> pl.DataFrame:
+    """With the count of `suspects` in each."""
+    counts = (
+        tokenize(wordings["wording"]).group_by("row", maintain_order=True).agg(pl.col("word").is_in(suspects).sum())
+    )
+    merit = pl.col("owners").log() + pl.col("polish") + _CENTRALITY * pl.col("central") - 2 * pl.col("typos")
+    return _in_order(wordings.with_columns(suspects=counts["word"]), merit - _SUSPECT * pl.col("suspects"))
+
+
+def _best_of_cluster(
+    wordings: pl.DataFrame, turns: pl.DataFrame, frame: Frame | None, sample: Sample, guide: Guide
+) -> tuple[Choice, int]:
+    """One cluster's choice, and with how many owners it, or something like it, was used."""
+    atypical = atypical_words(turns["wording"])
+    wordings = _best_first(wordings, atypical & sample.suspects)
+    likeness = guide.meanings[wordings["message"].to_numpy()] @ (meaning := guide.meanings[wordings["message"][0]])
+    alike = wordings.filter((likeness >= _ALIKE * guide.paraphrase) | (np.arange(len(wordings)) == 0))
+    choice = _choice(alike.filter((pl.col("suspects") == 0) | (pl.int_range(pl.len()) == 0)))
+    if frame and (guide.meanings[turns["message"].to_numpy()] @ meaning).mean() < _UNIFORM:
+        return replace(choice, keys=[""], wordings=[frame.wording]), frame.owners
+    opened = with_whole_names(choice.wordings[0], atypical)
+    if opened != choice.wordings[0]:
+        choice = replace(choice, keys=[""], wordings=[opened])  # its variants spell out other values
+    return choice, int(alike["owners"].sum())
+
+
+def _fold_twins(found: list[tuple[Choice, int]], sample: Sample) -> list[tuple[Choice, int]]:
+    kept: dict[int, tuple[Choice, int]] = {}
+    texts = [choice.wordings[0] for choice, _ in found]
+    for leader, (choice, covered) in zip(leaders(texts, sample.vocabulary), found, strict=True):
+        if leader in kept:
+            first, total = kept[leader]
+            keys, wordings = [*first.keys, *choice.keys], [*first.wordings, *choice.wordings]
+            variants = slice(1 + VARIANTS if "" not in keys else len(first.keys))
+            kept[leader] = (
+                replace(first, keys=keys[variants], wordings=wordings[variants], twins=(*first.twins, choice.cluster)),
+                total + covered,
+            )
+        else:
+            kept[leader] = choice, covered
+    return list(kept.values())
+
+
+def _most_useful(found: list[tuple[Choice, int]], size: int) -> list[Choice]:
+    """By uses, but a careless template counts for less, and so does one too short to save much typing."""
+    text = pl.col("text")
+    saving = (text.str.len_bytes() / _WORTH_TYPING).clip(upper_bound=1)
+    order = pl.DataFrame(
+        {"text": [choice.wordings[0] for choice, _ in found], "covered": [covered for _, covered in found]},
+        {"text": pl.String, "covered": pl.Int64},
+    ).select(pl.arg_sort_by(-((pl.col("covered") * saving).log() + _polish(text) / 2).round(5), maintain_order=True))
+    return [found[place][0] for place in order.to_series().head(size)]
 
 
 def choose_by_coverage(
@@ -97,17 +159,12 @@ def choose_by_coverage(
 ) -> list[Choice]:
     """Each cluster's most used, typical and careful wording, for the clusters where that stands in for most."""
     turns = _turns(sample, z, log_q)
-    frames = find_frames(turns)
-    merit = pl.col("owners").log() + pl.col("polish") + _CENTRALITY * pl.col("central") - 2 * pl.col("typos")
+    frames, members = find_frames(turns), turns.partition_by("cluster", as_dict=True)
     shares = np.bincount(log_q.argmax(1)) / len(z)
-    ranked = []
-    for wordings in _by_cluster(_wordings(turns, misspelt), merit):
-        meanings = guide.meanings[wordings["message"].to_numpy()]
-        alike = wordings.filter((meanings @ meanings[0] >= _ALIKE * guide.paraphrase) | (np.arange(len(wordings)) == 0))
-        choice, covered = _choice(alike), int(alike["owners"].sum())
-        members = turns.filter(cluster=choice.cluster)["message"].to_numpy()
-        if (frame := frames.get(choice.cluster)) and (guide.meanings[members] @ meanings[0]).mean() < _UNIFORM:
-            choice, covered = replace(choice, keys=[""], wordings=[frame.wording]), frame.owners
-        if shares[choice.cluster] >= _NEGLIGIBLE or covered >= _OFTEN:
-            ranked.append((np.log(covered) + wordings["polish"][0] / 2, choice))
-    return [choice for _, choice in sorted(ranked, key=lambda pair: -pair[0])[:size]]
+    found = []
+    for wordings in _wordings(turns, misspelt):
+        cluster = wordings["cluster"][0]
+        choice, covered = _best_of_cluster(wordings, members[cluster,], frames.get(cluster), sample, guide)
+        if shares[cluster] >= _NEGLIGIBLE or covered >= _OFTEN:
+            found.append((choice, covered))
+    return _most_useful(_fold_twins(sorted(found, key=lambda pair: -pair[1]), sample), size)

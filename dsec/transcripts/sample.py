@@ -25,6 +25,8 @@ class Sample:
     wordings: pl.DataFrame
     """A row for each agent turn, in order. See `wordings_of`."""
     vocabulary: Vocabulary
+    suspects: frozenset[str]
+    """Words that come back within conversations as values do, but were not found to be any."""
 
     @cached_property
     def agent_turns(self) -> pl.DataFrame:
@@ -72,4 +74,5 @@ def make_sample(turns: pl.DataFrame, settings: Settings) -> Sample:
     agents_first = np.argsort(~turns["agent"].to_numpy(), kind="stable")
     messages, numbers = vocabulary.encode(turns["text"].gather(agents_first)).distinct()
     turns = turns.with_columns(message=numbers[np.argsort(agents_first)])
-    return Sample(turns, messages, wordings_of(slotting.units, settings.min_conversations), vocabulary)
+    wordings = wordings_of(slotting.units, settings.min_conversations)
+    return Sample(turns, messages, wordings, vocabulary, frozenset(slotting.safe_words.filter("bursty")["word"]))

@@ -27,7 +27,7 @@ def signatures(messages: list[str]) -> Floats:
     text = pl.col("text")
     slots = {kind: text.str.count_matches(f"{{{kind}}}", literal=True).clip(upper_bound=_MOST) for kind in _KINDS}
     questions = pl.max_horizontal(text.str.count_matches("[?？]"), text.str.count_matches(_QUESTION_WORD))
-    columns = pl.DataFrame({"text": messages}).select(
+    columns = pl.DataFrame({"text": messages}, {"text": pl.String}).select(
         **slots,
         questions=(questions.clip(1, _MOST) - 1) * _QUESTION_WEIGHT,
         negated=text.str.replace_all(_POLITE_NEGATION, "").str.contains(_NEGATION),

@@ -11,7 +11,7 @@ from dsec.transcripts.values import FRAME, judge_words, units_of, with_words
 @dataclass(frozen=True)
 class Slotting:
     safe_words: pl.DataFrame
-    """`word`, `count`: the tokens that may be stored and shown."""
+    """The tokens that may be stored and shown: `word`, `count`, and `bursty` (it comes back within conversations)."""
     units: pl.DataFrame
     """The agents' turns, a row for each token or value: `row`, `owner`, `piece`, `filler`, `is_word`, `kind` (null
     unless it is a slot) and `withheld` (not a slot, yet too rare to show)."""
@@ -50,7 +50,7 @@ def find_slots(turns: pl.DataFrame, evidence: int) -> Slotting:
     suspect = pl.col("is_word") & (pl.col("rare") | pl.col("value") | (pl.col("capital") & ~pl.col("fixed")))
     units = _with_kinds(units_of(with_runs(with_words(tokens.filter("agent"), words), suspect)))
     return Slotting(
-        safe_words=words.filter(~pl.col("rare") & ~pl.col("value")).select("word", "count"),
+        safe_words=words.filter(~pl.col("rare") & ~pl.col("value")).select("word", "count", "bursty"),
         units=units.select(
             "row",
             "owner",

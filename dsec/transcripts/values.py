@@ -60,7 +60,9 @@ def _casing(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
 
 
 def _signals(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
-    words = tokens.group_by("word").agg(pl.col("is_word").first(), count=pl.len(), spread=pl.col("owner").n_unique())
+    words = tokens.group_by("word").agg(
+        pl.col("is_word").first(), pl.col("proper").mean(), count=pl.len(), spread=pl.col("owner").n_unique()
+    )
     returns = (
         tokens.group_by("word", "conversation")
         .agg(pl.col("agent").any(), again=pl.col("row").min() != pl.col("row").max())
@@ -82,7 +84,8 @@ def _signals(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
             "count",
             "spread",
             rare=(pl.col("spread") < evidence) & ~pl.col("word").str.contains(r"^(?:\{.+\}|\p{P}+)$"),
-            value=is_word & (capitals.fill_null(0) > 0.5),
+            value=is_word & (capitals.fill_null(pl.col("proper")) > 0.5),
+            common_noun=common_noun,
             bursty=is_word & bursty & (~common_noun | (again >= 0.9)),
         )
     )
@@ -106,10 +109,14 @@ def _fixed_terms(replies: pl.DataFrame, evidence: int) -> pl.Series:
     alike = pl.len().over("left", "right", "filler") - 1
     shares = units_of(runs).filter("member").select("run", share=pl.when(rivals > 1).then(alike / rivals))
     known = runs.filter(pl.col("value") & (pl.col("spread") >= 2 * evidence))
-    return _mean_by_word(known, shares).filter(pl.col("share") >= 0.85)["word"]
+    acronyms = (
+        known.group_by("word").agg(pl.col("piece").str.contains(r"^\s?\p{Lu}{2,4}$").mean() > 0.4).filter("piece")
+    )
+    needed = pl.when(pl.col("word").is_in(acronyms["word"].implode())).then(0.5).otherwise(0.85)
+    return _mean_by_word(known, shares).filter(pl.col("share") >= needed)["word"]
 
 
-def _bursty_values(replies: pl.DataFrame) -> pl.Series:
+def _bursty_values(replies: pl.DataFrame, first_round: bool) -> pl.Series:
     """Topic words ("refund") are bursty too, but they own their frames, or share them with ordinary words."""
     runs = with_runs(replies, pl.col("is_word") & pl.any_horizontal("value", "rare", "bursty"))
 
@@ -128,18 +135,21 @@ def _bursty_values(replies: pl.DataFrame) -> pl.Series:
         .filter(member, pl.len().over(FRAME) > 2)
         .select("run", pl.col("crowd", "varied", "company").fill_nan(None))
     )
-    varied = pl.col("varied")
-    by_frame = _mean_by_word(runs.filter("bursty"), frames).filter(
-        (pl.col("crowd") >= 0.6) & ((varied >= 0.75) | ((varied >= 0.3) & (pl.col("company") >= 0.65)))
-    )
-    beside_a_value = (
-        runs.with_columns(beside=_beside(pl.col("value")))
-        .filter("bursty")
+    # The first round knows few values, so it cannot yet ask a word to keep their company.
+    varied, company = pl.col("varied"), pl.col("company")
+    among_values = ((varied >= 0.75) & (first_round | (company >= 0.3))) | ((varied >= 0.3) & (company >= 0.65))
+    return _mean_by_word(runs.filter("bursty"), frames).filter(pl.col("crowd") >= 0.6, among_values)["word"]
+
+
+def _parts_of_values(tokens: pl.DataFrame) -> pl.Series:
+    """Words that seldom stand without a value beside them: a surname typed in lower case, the "san" of "san jose"."""
+    return (
+        tokens.with_columns(beside=_beside(pl.col("value")))
+        .filter("is_word", ~pl.col("common_noun"))
         .group_by("word")
-        .agg(pl.col("beside").mean())
-        .filter(pl.col("beside") >= 0.8)
+        .agg(pl.col("beside").mean(), bursty=pl.col("bursty").first(), by_agents=pl.col("agent").any())
+        .filter(pl.col("beside") >= 0.8, pl.col("bursty") | ~pl.col("by_agents"))["word"]
     )
-    return pl.concat([by_frame["word"], beside_a_value["word"]])
 
 
 def _listed_values(replies: pl.DataFrame, evidence: int) -> pl.Series:
@@ -160,6 +170,10 @@ def _listed_values(replies: pl.DataFrame, evidence: int) -> pl.Series:
     return _mean_by_word(runs, frames).filter((pl.col("listed") >= 0.7) & (pl.col("uses") >= evidence))["word"]
 
 
+def _with_values(words: pl.DataFrame, found: pl.Series) -> pl.DataFrame:
+    return words.with_columns(value=(pl.col("value") | pl.col("word").is_in(found.implode())) & ~pl.col("fixed"))
+
+
 def judge_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
     """A row for each word: `count`, `rare` (under `evidence` owners), `value`, `fixed` (capitalised, yet constant).
 
@@ -168,11 +182,8 @@ def judge_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
     words = _signals(tokens, evidence)
     replies = tokens.filter("agent")
 
-    def add(found: pl.Series) -> pl.DataFrame:
-        return words.with_columns(value=(pl.col("value") | pl.col("word").is_in(found.implode())) & ~pl.col("fixed"))
-
-    words = words.with_columns(fixed=pl.col("word").is_in(_fixed_terms(with_words(replies, words), evidence).implode()))
-    words = add(_listed_values(with_words(replies, words), evidence))
-    for _ in range(_ROUNDS):
-        words = add(_bursty_values(with_words(replies, words)))
-    return words
+    sure = words.with_columns(fixed=pl.col("word").is_in(_fixed_terms(with_words(replies, words), evidence).implode()))
+    sure = words = _with_values(sure, _listed_values(with_words(replies, sure), evidence))
+    for round_ in range(_ROUNDS):
+        words = _with_values(sure, _bursty_values(with_words(replies, words), first_round=round_ == 0))
+    return _with_values(words, _parts_of_values(with_words(tokens, words)))

@@ -1,0 +1,25 @@
+"""Templates that differ only in their courtesies."""
+
+import re
+from collections.abc import Sequence
+
+from dsec.transcripts.signatures import signatures
+from dsec.transcripts.vocabulary import Vocabulary
+from dsec.transcripts.wordings import as_redacted
+
+_COURTESY = re.compile(
+    r"\b(?:no problem|not a problem|no worries|of course|(?:happy|glad) to help|let me|i can|(?:can|could|may) (?:i|you)"
+    r"(?: please)?(?: (?:have|get|give me|tell me|provide(?: me with)?))?"
+    r"|ok|okay|alright|sure|certainly|please|kindly|and|so|very|just|the|an?"
+    r"|好的|当然|很|的|了|是|在|哦|呀|啊|为|给)\b"
+)
+
+
+def leaders(templates: Sequence[str], vocabulary: Vocabulary) -> list[int]:
+    """For each template, the place of the first one that says the same."""
+    texts = vocabulary.decode(vocabulary.encode(as_redacted(templates)))
+    first: dict[tuple[tuple[str, ...], bytes], int] = {}
+    return [
+        first.setdefault((tuple(re.findall(r"[\w{}']+", _COURTESY.sub("", text))), signature.tobytes()), place)
+        for place, (text, signature) in enumerate(zip(texts, signatures(texts), strict=True))
+    ]
