@@ -12,7 +12,7 @@ from dsec.training.team import Team
 WIDTH = 96
 MEMORY = 48
 """Turns of history that the model sees."""
-_DROPOUT, _GRAM_DROPOUT = 0.3, 0.2
+_DROPOUT, _GRAM_DROPOUT = 0.2, 0.15
 
 Bags = tuple[Tensor, Tensor, Tensor]
 
