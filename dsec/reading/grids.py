@@ -78,8 +78,8 @@ def xlsx_records(source: Source, columns: Columns) -> Iterator[Record]:
     try:
         check_size(sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
         content.seek(0)
-        book = CalamineWorkbook.from_filelike(content, load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        book = CalamineWorkbook.from_filelike(content)
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     except (zipfile.BadZipFile, CalamineError) as error:
         raise Unreadable(f"it is damaged or not an Excel workbook ({error}). Save it again") from None
     complaints = []
