@@ -101,7 +101,8 @@ def test_the_job_builds_on_an_embedded_ray_that_contacts_nothing(demo, tmp_path,
 
 class TestOnOneSession:
     @pytest.fixture(scope="class", autouse=True)
-    def session(self):
+    @classmethod
+    def session(cls):
         with ray_session() as embedded:
             assert embedded
             yield

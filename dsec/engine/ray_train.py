@@ -6,7 +6,6 @@ import tempfile
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -48,9 +47,12 @@ class _FileBackend(Backend):
     def on_start(self, worker_group: Any, backend_config: Any) -> None:
         # A new file at each start, since a restarted group must not read the last one's addresses.
         meeting = f"file://{backend_config.folder}/{uuid.uuid4().hex}"
-        size = len(worker_group)
-        join = partial(dist.init_process_group, backend_config.backend, meeting, world_size=size)
-        ray.get([worker_group.execute_single_async(rank, partial(join, rank=rank)) for rank in range(size)])
+        size, backend = len(worker_group), backend_config.backend
+
+        def join(rank: int) -> None:
+            dist.init_process_group(backend, meeting, world_size=size, rank=rank)
+
+        ray.get([worker_group.execute_single_async(rank, join, rank) for rank in range(size)])
 
 
 @dataclass
