@@ -158,7 +158,8 @@ def test_a_pool_is_plain_data_and_opens_without_the_libraries_that_built_it(demo
     assert {path.suffix for path in demo_pool.rglob("*.*")} == {".parquet", ".json", ".safetensors", ".txt", ""}
     program = (
         "import sys; sys.modules.update(dict.fromkeys(['numba', 'ray', 'transformers', 'sklearn'])); import dsec;"
-        "pool = dsec.Pool.load(sys.argv[1]); pool.assign(['Hi']); print(pool.suggest([], include_proposed=True)[0].text)"
+        "pool = dsec.Pool.load(sys.argv[1]); pool.assign(['Hi']);"
+        "print(pool.suggest([], include_proposed=True)[0].text)"
     )
     assert subprocess.check_output([sys.executable, "-c", program, demo_pool], text=True).startswith("Hello")
 

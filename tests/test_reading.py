@@ -161,7 +161,12 @@ CONNECT = [
         "Content": "Where is it?",
     },
 ]
-ZENDESK = "ticket_id,author_id,public,created_at,body\n1,55,true,2024-01-05T10:00:00Z,Where is it?\n1,9,false,2024-01-05T10:01:00Z,Lost again\n1,9,true,2024-01-05T10:02:00Z,<p>On its&nbsp;<b>way</b>.</p><blockquote>Where is it?</blockquote>\n"
+ZENDESK = (
+    "ticket_id,author_id,public,created_at,body\n"
+    "1,55,true,2024-01-05T10:00:00Z,Where is it?\n"
+    "1,9,false,2024-01-05T10:01:00Z,Lost again\n"
+    "1,9,true,2024-01-05T10:02:00Z,<p>On its&nbsp;<b>way</b>.</p><blockquote>Where is it?</blockquote>\n"
+)
 HELP_DESKS = {
     "chat": {
         "a.jsonl": as_jsonl(
@@ -181,10 +186,23 @@ HELP_DESKS = {
     "amazon connect": {"a.json": json.dumps({"ContactId": "x", "Transcript": CONNECT})},
     "contact lens": {"a.json": json.dumps({"CustomerMetadata": {"ContactId": "x"}, "Transcript": CONNECT})},
     "salesforce": {
-        "a.csv": "ConversationId,Seq,ActorType,Message\nx,3,Agent,On its way.\nx,0,Bot,Hi\nx,1,EndUser,Where is it?\nx,2,Supervisor,Be brief\n"
+        "a.csv": (
+            "ConversationId,Seq,ActorType,Message\n"
+            "x,3,Agent,On its way.\n"
+            "x,0,Bot,Hi\n"
+            "x,1,EndUser,Where is it?\n"
+            "x,2,Supervisor,Be brief\n"
+        )
     },
     "chatwoot": {
-        "a.csv": "conversation_id,message_type,private,sender_type,content\n1,0,f,Contact,Where is it?\n1,1,f,AgentBot,Hi\n1,2,f,,Assigned\n1,1,t,User,Lost again\n1,1,f,User,On its way.\n"
+        "a.csv": (
+            "conversation_id,message_type,private,sender_type,content\n"
+            "1,0,f,Contact,Where is it?\n"
+            "1,1,f,AgentBot,Hi\n"
+            "1,2,f,,Assigned\n"
+            "1,1,t,User,Lost again\n"
+            "1,1,f,User,On its way.\n"
+        )
     },
     "another sender_type": {"a.csv": "chat_id,sender_type,text\n1,user,Where is it?\n1,agent,On its way.\n"},
     "zendesk": {

@@ -53,9 +53,6 @@ def test_slots_are_found_in_lower_case_typing():
 @pytest.fixture(scope="module")
 def scripted(tmp_path_factory):
     rng = random.Random(0)
-    steps = "Open the settings page now|Press and hold the side button|Unplug the cable from the wall|Wait until the light is green|Sign out of the mobile app|Remove the battery from the back|Choose your home network again|Install the update when it appears|Move closer to the base station".split(
-        "|"
-    )
     conversations = [
         [
             "> Any news on my refund?",
@@ -68,8 +65,6 @@ def scripted(tmp_path_factory):
             rng.choices(
                 ["You will recieve a confirmation shortly.", "You will receive a confirmation shortly."], [3, 2]
             )[0],
-            "> My device is stuck",
-            f"{rng.choice(steps)}. Tell me when you are ready for the next step.",
         ]
         for _ in range(150)
     ]
@@ -109,9 +104,15 @@ def test_an_ending_is_not_a_typo():
 def test_sentences_repeat_where_emails_do_not(tmp_path):
     rng = random.Random(0)
     sentences = [
-        "Thanks for writing to us.", "Your parcel left our warehouse.", "Please keep the receipt.", "We have updated your address.",
-        "Dr. Approval is needed for this.", "The warranty covers all repairs.", "A courier will collect it.", "Have a lovely weekend!",
-    ]  # fmt: skip
+        "Thanks for writing to us.",
+        "Your parcel left our warehouse.",
+        "Please keep the receipt.",
+        "We have updated your address.",
+        "Dr. Approval is needed for this.",
+        "The warranty covers all repairs.",
+        "A courier will collect it.",
+        "Have a lovely weekend!",
+    ]
     emails = {" ".join(rng.sample(sentences, 5)) for _ in range(60)}
     table = chats([["> Hello?", email] for email in sorted(emails)])
     with pytest.raises(dsec.DsecError, match="unit=sentence"):

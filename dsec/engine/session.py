@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import site
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,11 +20,9 @@ from dsec.store.files import Location
 
 _EMBEDDED = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system: bind to loopback and skip address discovery
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or, under `uv run`, Ray uploads the current folder
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.2",  # each checkpoint waits for the next check
-    "no_grpc_proxy": "127.0.0.1,localhost,::1",  # or Ray's metrics reach its own agent by way of a proxy
     "NCCL_SOCKET_IFNAME": "lo",
     "GLOO_SOCKET_IFNAME": "lo" if Path("/sys/class/net/lo").exists() else "lo0",
 }
@@ -41,14 +40,35 @@ def _in_real_home() -> dict[str, str]:
     return {name: os.environ.get(name, path) for name, path in defaults.items()}
 
 
+def _kept_here(closed: socket.socket) -> dict[str, str]:
+    """Keep Ray's requests off any proxy, and send those that need no answer to a port of ours that refuses them.
+
+    Ray Train asks the dashboard's usual port after its actors, and another cluster of the user's may be there.
+    """
+    nowhere = "http://{}:{}".format(*closed.getsockname())
+    direct = ",".join(filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), "127.0.0.1,localhost,::1"]))
+    return {
+        "RAY_API_SERVER_ADDRESS": nowhere,
+        "RAY_USAGE_STATS_REPORT_URL": nowhere,
+        "no_proxy": direct,
+        "no_grpc_proxy": direct,
+    }
+
+
 @contextmanager
 def _embedded() -> Iterator[None]:
     with ExitStack() as stack:
         # Ray's logs and spilled objects live here, readable by this user alone, and go when it ends.
         home = stack.enter_context(tempfile.TemporaryDirectory(prefix="dsec-", ignore_cleanup_errors=True))
+        closed = stack.enter_context(socket.socket())
+        closed.bind(("127.0.0.1", 0))
         # Even with usage stats off, Ray asks cloud metadata addresses where it runs, unless this file is in HOME.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        stack.enter_context(patch.dict(os.environ, _EMBEDDED | _in_real_home(), RAY_AUTH_TOKEN=secrets.token_hex(32)))
+        stack.enter_context(
+            patch.dict(
+                os.environ, _EMBEDDED | _in_real_home() | _kept_here(closed), RAY_AUTH_TOKEN=secrets.token_hex(32)
+            )
+        )
         # Ray read two of those variables when it was imported.
         stack.enter_context(
             patch.multiple(ray_constants, ENABLE_RAY_CLUSTER=False, RAY_ENABLE_UV_RUN_RUNTIME_ENV=False)
