@@ -63,7 +63,8 @@ def _speaker_and_text(turn: Turn) -> tuple[str, str]:
 
 
 def _redacted(texts: Iterable[str | None]) -> pl.Series:
-    return redact(pl.Series(list(texts), dtype=pl.String).fill_null("").str.head(MAX_CHARACTERS))
+    whole = [(text or "")[:MAX_CHARACTERS].encode(errors="replace").decode() for text in texts]  # no half emoji
+    return redact(pl.Series(whole, dtype=pl.String))
 
 
 @dataclass(frozen=True)

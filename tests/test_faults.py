@@ -52,7 +52,7 @@ def test_order_files_and_buckets_do_not_change_the_pool(tmp_path, monkeypatch):
 
 def test_messages_without_words_never_become_templates(tmp_path):
     pool = build_here(
-        pl.DataFrame({"text": [None, "", "  ", "👍", "🙂🙂", "...", "12345", TEN[0], TEN[1]] * 30}), tmp_path
+        pl.DataFrame({"text": [None, "", "  ", "👍", "🙂🙂", "ℹ️", "...", "12345", TEN[0], TEN[1]] * 30}), tmp_path
     )
     assert sorted(texts_of(pool)) == sorted(TEN[:2])
     assert len(pool.assign([None, "", "👍"])) == 3

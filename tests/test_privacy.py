@@ -100,3 +100,15 @@ def test_clean_deletes_only_our_part_of_the_work_folder(tmp_path):
 def test_the_work_folder_cannot_be_inside_the_pool(demo, tmp_path):
     with pytest.raises(dsec.DsecError, match="inside the pool"):
         dsec.build(demo / "chats.csv", tmp_path, work=tmp_path)
+
+
+def test_a_customer_is_safe_where_every_row_stands_alone(tmp_path):
+    details = [
+        "We will send it to 14 Larch Street, and your email is maria@postbox.example.",
+        "Thank you, Mrs Kowalski.",
+    ]
+    texts = synthetic_chats(60).filter(speaker="agent")["text"].to_list() + details * 15
+    build_here(pl.DataFrame({"text": texts}), tmp_path)
+    public = everything_in(tmp_path / "pool")
+    assert "we will send it to {address}" in public
+    assert [secret for secret in ("larch", "postbox", "kowalski") if secret in public] == []

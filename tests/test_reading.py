@@ -64,8 +64,7 @@ def write(folder, files):
 
 
 def read(path, columns=HEADER, **chosen):
-    files = find_files(path)
-    reader = make_reader(files, load_settings(None, {"input": chosen}).input)
+    reader, files = make_reader(find_files(path), load_settings(None, {"input": chosen}).input)
     return (
         pl.concat(table for part in plan_parts(files, 100) for table in read_part(part, reader, 100))
         .select(columns)
@@ -204,6 +203,20 @@ HELP_DESKS = {
             "1,1,f,User,On its way.\n"
         )
     },
+    "sender objects": {
+        "a.jsonl": as_jsonl(
+            {"chat_id": 1, "sender": {"type": role}, "text": text} for role, text in [*EXCHANGE, ("bot", "Hi")]
+        )
+    },
+    "notes by other names": {
+        "a.csv": "chat_id,user_type,is_private,message_type,text\n1,customer,0,text,Where is it?\n"
+        "1,agent,1,text,Fraud\n1,agent,0,note,Fraud\n1,agent,0,text,On its way.\n"
+    },
+    "an empty contact too": {"a.json": json.dumps({"Transcript": []}), "b.json": json.dumps({"Transcript": CONNECT})},
+    "files named like others": {
+        "license_renewals.csv": "chat_id,role,text\n1,customer,Where is it?\n",
+        "premium_users.csv": "id,chat_id,role,text\n5,1,agent,On its way.\n",
+    },
     "another sender_type": {"a.csv": "chat_id,sender_type,text\n1,user,Where is it?\n1,agent,On its way.\n"},
     "zendesk": {
         "comments.csv": ZENDESK,
@@ -215,6 +228,48 @@ HELP_DESKS = {
 @pytest.mark.parametrize("name", HELP_DESKS)
 def test_help_desk_exports_lose_their_notes_bots_and_events(tmp_path, name):
     assert turns(write(tmp_path, HELP_DESKS[name])) == EXCHANGE
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("Q&amp;A: D&eacute;sol&eacute;, send <your name>", "Q&A: Désolé, send <your name>"),
+        ("<p>Hi <EMAIL></p><table><tr><td>Name</td><td>Jo</td></tr></table>", "Hi {email}\nName Jo"),
+        ("a < b > c &copy=1", "a < b > c &copy={number}"),
+        ("cut \ud83d", "cut ?"),
+    ],
+)
+def test_markup_goes_and_text_stays(tmp_path, body, text):
+    assert turns(write(tmp_path, {"a.jsonl": as_jsonl([{"text": body}])})) == [("agent", text)]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1250", "Dziękuję, proszę chwilę poczekać"),
+        ("cp1256", "شكرا لتواصلك معنا"),
+        ("cp874", "ขอบคุณที่ติดต่อเรา"),
+        ("gb18030", "请问您的订单号是多少"),
+    ],
+)
+def test_a_regional_encoding_is_named_where_it_is_not_sure(tmp_path, encoding, text):
+    write(tmp_path, {"a.tsv": ("speaker\ttext\n" + f"agent\t{text}\n" * 20).encode(encoding)})
+    try:
+        outcome = turns(tmp_path)[0][1]
+    except dsec.DsecError as error:
+        outcome = str(error)
+    assert outcome == text or outcome.endswith(f"input.encoding={encoding}.")
+    assert turns(tmp_path, encoding=encoding)[0][1] == text
+
+
+def test_a_wrapper_leaves_messages_their_own_conversations(tmp_path):
+    messages = [{"ticket_id": number, "seq": 1, "text": "Hello"} for number in range(5)]
+    assert dsec.inspect(write(tmp_path, {"a.json": json.dumps({"messages": messages})}))["conversations"] == 5
+
+
+def test_a_mapped_column_has_to_be_there(tmp_path):
+    with pytest.raises(dsec.DsecError, match="no `cleaned` column among text, clean"):
+        turns(write(tmp_path, {"a.csv": "text,clean\nHi,Hi\n"}), text_column="cleaned")
 
 
 def test_settings_map_columns_and_roles(tmp_path):
@@ -292,7 +347,7 @@ BAD = {
     "cut.xlsx": (AS_SAVED["book.xlsx"][:-50], "damaged"),
     "deep.jsonl": ('{"text": "x", "y": ' + "[" * 100_000 + "\n", "nested too deeply"),
     "long-line.txt.gz": (gzip.compress(b"x" * (source.MAX_LINE + 1), 1), "line of over"),
-    "empty.csv": ("", "empty"),
+    "empty.csv": ("", "no header"),
     "unquoted.csv": ("speaker,text\nagent,Hello, there\n", "line 2"),
     "no-text.csv": ("id,Remark\n1,Hi\n", "no `text` column among id, Remark. Choose it with --set input.text_column"),
     "no-text.jsonl": ('{"id": 1, "remark": "Hi"}\n', "no `text` column among id, remark"),
@@ -304,6 +359,10 @@ BAD = {
     "two-customers.csv": ("role,text\nuser,Hi\ncontact,Ho\n", "input.agents=user"),
     "no-users.csv": (ZENDESK, "users.csv"),
     "dates.csv": ("chat_id,timestamp,text\n1,01/02/2024 10:00,Hi\n", "01/02/2024 10:00.*input.day_first"),
+    "short-last-row.csv": ("text,rating\nHello,5\nHel", "line 3"),
+    "zeros.csv": (as_csv() + "\0" * 99, "zero bytes"),
+    "stray-byte.csv": ("text\nDésolé, reçu\n".replace(",", "").encode() + b"caf\xe9 noir\n", "input.encoding"),
+    "data-for-a-header.csv": ("chat,type,msg\n1,message,Hi\n", "no `text` column"),
     "turns.csv": ("turn,text\nfirst,Hi\n", "whole numbers"),
     "picture.png": (b"", "Cannot tell the format"),
 }
@@ -324,7 +383,13 @@ def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "content", ["1,agent,Hello Okonkwo\n", "sender,text\nOkonkwo,Hello\n", "chat_id,timestamp,text\n1,Okonkwo,Hello\n"]
+    "content",
+    [
+        "1,agent,Hello Okonkwo\n",
+        "Maria Okonkwo,customer,Hello\n",
+        "sender,text\nOkonkwo,Hello\n",
+        "chat_id,timestamp,text\n1,Okonkwo,Hello\n",
+    ],
 )
 def test_errors_quote_no_chat(tmp_path, content):
     with pytest.raises(dsec.DsecError) as caught:

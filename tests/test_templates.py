@@ -12,6 +12,8 @@ from dsec.config import Settings
 from dsec.synthetic import synthetic_chats
 from dsec.templates.frames import find_frames
 from dsec.templates.spelling import misspelt_words
+from dsec.templates.strays import with_whole_names
+from dsec.templates.twins import leaders
 
 
 @pytest.fixture(scope="module")
@@ -144,3 +146,33 @@ def test_singletons_are_trained_on_unless_dropped():
     sample = sample_of(chats([["We can do that."]] * 30 + [["That we can do."], ["Do that."], ["We do."]]))
     counts = {drop: make_examples(sample, None, None, Settings(drop_singletons=drop)).counts for drop in (False, True)}
     assert (counts[False] > 0).sum() > (counts[True] > 0).sum() == 1
+
+
+def test_outcomes_that_differ_by_one_word_stay_apart(tmp_path):
+    outcomes = [
+        f"Your order has been {state}." for state in ("shipped", "cancelled", "refunded", "delayed", "delivered")
+    ]
+    pool = build_here(chats([["> Any news?", outcome, "> Thanks"] for outcome in outcomes] * 20), tmp_path)
+    assert sorted(texts_of(pool)) == sorted(outcomes)
+
+
+def test_constants_side_by_side_are_restored(tmp_path):
+    text = "Please call 1-800-555-0100 Monday to Friday."
+    assert texts_of(build_here(chats([["> Your number?", text]] * 40), tmp_path)) == [text]
+
+
+def test_german_nouns_are_not_names():
+    replies = [f"Bitte nennen Sie mir Ihre {noun}." for noun in ("Kundennummer", "Adresse")]
+    assert set(sample_of(chats([[reply] for reply in replies] * 30)).wordings["wording"]) == set(replies)
+
+
+def test_chinese_names_become_whole_slots():
+    places = ["北京全聚德", "上海博物馆", "天安门广场", "杭州西湖"]
+    wordings = sample_of(chats([[f"推荐您去{place}。"] for place in places] * 10)).wordings["wording"]
+    assert all(wording.startswith("推荐您去{name}") for wording in wordings)
+    assert with_whole_names("周边有{name}店), 小吃店（总店）。", {"小吃店", "总店"}) == "周边有{name}。"
+
+
+def test_templates_that_differ_only_in_courtesies_are_twins():
+    texts = ["Could I have your full name?", "Sure, may I have your full name, please?", "Could I have your order?"]
+    assert leaders(texts) == [0, 0, 2]

@@ -9,15 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from dsec.arrays import Flags, Floats, Ints, unit_rows
+from dsec.clustering.contrasts import contrasts_of
 from dsec.clustering.guide import Guide
 from dsec.config import Settings
 from dsec.transcripts.sample import Sample
 
 _SIGNATURE_GAP = 0.5
 _LOOSEST = 0.5
-_TWINS, _TWIN_DISCOUNT = 0.8, 0.7
-_SAME_WORDS, _EXTRA_WORDS = 0.85, 1
-_OVERLAP, _SHARED_WORDS = 0.8, 4
+_SCRIPTED, _SCRIPTED_USES = 0.85, 5  # the tightness, and the uses of its top reply, of a cluster that is a script
 _CROWDED, _STRETCH = 2, 2  # with this many kinds of reply for each place in the pool, the limit stretches so far
 _BLIND_GAP = 1.7  # assumed between surroundings that tell nothing
 _COST_SCALE = 1.4
@@ -64,11 +63,10 @@ class _Clusters:
         self.top_uses = replies.max(1).toarray().ravel()
         self.top = np.arange(len(sizes))
         """The small cluster that holds each cluster's most used reply."""
-        top_replies = np.asarray(replies.argmax(1)).ravel()
-        shared = _shared_words(sample, top_replies)
-        shorter = np.minimum.outer(shared.diagonal(), shared.diagonal())
-        self.likeness[shared >= np.maximum(_OVERLAP * shorter, _SHARED_WORDS)] = 1
-        self.discounts = _twin_discounts(shared, guide.meanings[top_replies] @ guide.meanings[top_replies].T)
+        contrasts = contrasts_of(sample, np.asarray(replies.argmax(1)).ravel(), guide.meanings)
+        self.likeness[contrasts.contained] = 1
+        self.opposed = contrasts.opposed & (np.minimum.outer(self.top_uses, self.top_uses) >= _SCRIPTED_USES)
+        self.discounts = contrasts.discounts
 
     @property
     def alive(self) -> Flags:
@@ -81,6 +79,7 @@ class _Clusters:
             rows[into] += rows[other]
         self.owners[self.owners == other] = into
         self.likeness[into] = self.likeness[:, into] = np.maximum(self.likeness[into], self.likeness[other])
+        self.opposed[into] = self.opposed[:, into] = self.opposed[into] | self.opposed[other]
         self.tightness[into] = np.square(self.sums.meaning[into]).sum() / np.square(self.sums.turns[into])
         self.top[into] = max(self.top[into], self.top[other], key=lambda small: self.top_uses[small])
 
@@ -104,29 +103,12 @@ class _Clusters:
         )
         # Surroundings cannot tell scripted alternatives apart, so two clusters also need parts that read alike.
         # One whose own members are worded freely asks less of a newcomer.
-        needed = self.guide.paraphrase * np.minimum(self.tightness, self.tightness[cluster]).clip(_LOOSEST)
+        tightness = np.minimum(self.tightness, self.tightness[cluster])
+        needed = self.guide.paraphrase * tightness.clip(_LOOSEST)
         allowed = (self.likeness[cluster] >= needed) & (np.abs(signature - signature[cluster]).max(1) <= _SIGNATURE_GAP)
+        allowed &= ~(self.opposed[cluster] & (tightness >= _SCRIPTED))
         allowed[cluster] = False
         return np.where(allowed & self.alive, costs, np.inf)
-
-
-def _shared_words(sample: Sample, replies: Ints) -> Ints:
-    """For each pair of replies, how many different words both have."""
-    tokens = sample.replies.take(replies)
-    is_word = np.array([word[0].isalpha() for word in sample.vocabulary.words])[tokens.values]
-    words = sparse.csr_matrix((is_word, (tokens.owners, tokens.values))).astype(int)
-    shared: Ints = (words @ words.T).toarray()
-    return shared
-
-
-def _twin_discounts(shared: Ints, alike: Floats) -> Floats:
-    """Replies that read nearly the same would be twins in the pool, wherever in a conversation they are used."""
-    own = shared.diagonal()
-    unshared = np.add.outer(own, own) - 2 * shared
-    extra = np.abs(np.subtract.outer(own, own))
-    # More than a word on top may be a second question.
-    twins = (alike >= _TWINS) & (extra <= _EXTRA_WORDS)
-    return np.select([twins & (unshared == extra) & (alike >= _SAME_WORDS), twins], [0, _TWIN_DISCOUNT], 1)
 
 
 def merge_clusters(z: Floats, small: Ints, sample: Sample, guide: Guide, settings: Settings) -> Ints:

@@ -67,11 +67,10 @@ def _scatter_part(corpus: Corpus, keep_ids: bool, number: int) -> pl.DataFrame:
 def read_corpus(
     files: list[InputFile], folder: Location, settings: InputSettings, run: MapTasks, keep_ids: bool = False
 ) -> Corpus:
-    parts = plan_parts(files, BUCKET_ROWS)
+    reader, transcripts = make_reader(files, settings)
+    parts = plan_parts(transcripts, BUCKET_ROWS)
     buckets = max(1, round(sum(part.rows for part in parts) / BUCKET_ROWS))
-    corpus = Corpus(
-        parts, Exchange(folder / "rows", buckets), Exchange(folder / "messages", buckets), make_reader(files, settings)
-    )
+    corpus = Corpus(parts, Exchange(folder / "rows", buckets), Exchange(folder / "messages", buckets), reader)
     if not sum(result["rows"].sum() for result in run(partial(_scatter_part, corpus, keep_ids), len(parts))):
         raise DsecError("The input has no rows. Check the export, or give other files.")
     return corpus

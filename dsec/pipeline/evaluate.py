@@ -21,6 +21,7 @@ from dsec.store.inputs import Inputs
 from dsec.store.models import read_trained_on
 from dsec.transcripts.conversations import fingerprints, in_units
 from dsec.transcripts.sample import whole_conversations
+from dsec.transcripts.vocabulary import VALUE
 from dsec.transcripts.wordings import key_of
 
 _REPLAYED_TURNS = 100_000
@@ -49,8 +50,11 @@ def _replay(pool: Pool, turns: pl.DataFrame) -> dict[str, Any]:
     similar = similarity >= judges.SIMILAR
     repeated = pl.col("conversation").n_unique().over("key") >= settings.min_conversations
     replies = replies.with_columns(kind=pl.when(repeated).then(clusterer.log_q(z).argmax(1)[rows]))
+    tokens = pool.models.vocabulary.encode(replies["text"])
+    has_name = pl.Series(np.bincount(tokens.owners, tokens.values == VALUE, minlength=len(tokens)) > 0)
+    safe_to_show = ~pl.lit(has_name) | (pl.col("conversation").n_unique().over("key") >= settings.word_evidence)
     uncovered = (
-        replies.filter(repeated, similar.sum(1) == 0, pl.col("key").str.contains(r"[^_]"))
+        replies.filter(repeated, similar.sum(1) == 0, pl.col("key").str.contains(r"[^_]"), safe_to_show)
         .group_by("key")
         .agg(pl.col("text").mode().sort().first(), count=pl.len())
         .sort("count", "text", descending=[True, False])

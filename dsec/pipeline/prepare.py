@@ -79,7 +79,8 @@ def prepare(files: list[InputFile], run: Run) -> Prepared:
 
         corpus, counts = counting.run(count)
         _check_agent_turns(counts)
-        progress.note(f"{counts.conversations:,} conversations, {counts.agent_turns:,} agent turns")
+        progress.note(f"{counts.conversations:,} conversations")
+        progress.note(f"{counts.agent_turns:,} agent and {counts.customer_turns:,} customer turns")
         if counts.dropped:
             progress.note(f"dropped {_dropped(counts)}")
 

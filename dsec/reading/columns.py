@@ -1,13 +1,16 @@
 """Recognise a file's columns."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import polars as pl
 
 from dsec.errors import DsecError
 from dsec.reading.source import Unreadable
+
+_NONE = ["", "NULL", "null", "\\N", "N/A", "None", "nan", "NaN", "NaT"]
+_ROLES = {"agent", "customer", "user", "assistant"}
 
 
 class MissingColumn(Unreadable):
@@ -19,11 +22,14 @@ def plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def _listing(names: Sequence[str]) -> str:
-    # In a file with no header, a customer's words stand where the names should be.
+def _listing(names: Sequence[str], known: Collection[str]) -> str:
+    """In a file with no header, a customer's words stand where the names should be."""
     named = [name.strip() for name in names if name.strip()]
     like_headers = all(re.fullmatch(r"[A-Za-z_][\w-]*(?:[ .][\w-]+){0,2}", name) and len(name) < 40 for name in named)
-    return f" among {', '.join(named[:20])}" if named and like_headers else ""
+    sure = any(plain(name) in known for name in named) or not any(
+        " " in name or plain(name) in _ROLES for name in named
+    )
+    return f" among {', '.join(named[:20])}" if named and like_headers and sure else ""
 
 
 @dataclass(frozen=True)
@@ -39,34 +45,49 @@ class Columns:
     def _remedy(self, ours: str) -> str:
         return f"Choose it with --set input.{ours}_column=NAME" if ours in self.mapped else f"Call it `{ours}`"
 
-    def lenient(self) -> "Columns":
-        """The same, with nothing required."""
-        return replace(self, required=())
+    def find(self, names: Sequence[str]) -> dict[str, str]:
+        """{our name: the file's}, for those that are there."""
+        found = {}
+        for ours, others in self.other_names.items():
+            choices = ([mapped],) if (mapped := self.mapped.get(ours)) else ([ours], others)
+            matches = ([name for name in names if plain(name) in map(plain, choice)] for choice in choices)
+            match next(filter(None, matches), []):
+                case [theirs]:
+                    found[ours] = theirs
+                case [first, second, *_]:
+                    raise Unreadable(f"the columns {first} and {second} could both be `{ours}`. {self._remedy(ours)}")
+        return found
+
+    def absent(self, found: Collection[str]) -> list[str]:
+        needed = [*self.required, *(ours for ours, mapped in self.mapped.items() if mapped)]
+        return [ours for ours in needed if ours not in found]
+
+    def complaint(self, ours: str, names: Sequence[str]) -> MissingColumn:
+        known = {plain(name) for column, others in self.other_names.items() for name in (column, *others)}
+        return MissingColumn(
+            f"there is no `{self.mapped.get(ours) or ours}` column{_listing(names, known)}. {self._remedy(ours)}"
+        )
 
     def choose(self, names: Sequence[str]) -> dict[str, str]:
-        """{our name: the file's}"""
-        chosen = {}
-        for ours, others in self.other_names.items():
-            # A usual name serves where the mapped one is absent, since a folder may mix files of several shapes.
-            choices = ([self.mapped.get(ours) or ours], [ours], others)
-            matches = ([name for name in names if plain(name) in map(plain, choice)] for choice in choices)
-            found = next(filter(None, matches), [])
-            if len(found) > 1:
-                raise Unreadable(f"the columns {' and '.join(found)} could both be `{ours}`. {self._remedy(ours)}")
-            if found:
-                chosen[ours] = found[0]
-            elif self.required and (ours in self.required or self.mapped.get(ours)):
-                wanted = self.mapped.get(ours) or ours
-                raise MissingColumn(f"there is no `{wanted}` column{_listing(names)}. {self._remedy(ours)}")
-        return chosen
+        """As `find`, but every needed column must be there."""
+        found = self.find(names)
+        if absent := self.absent(found):
+            raise self.complaint(absent[0], names)
+        return found
+
+
+def column_or_nulls(table: pl.DataFrame, name: str) -> pl.Series:
+    return table[name] if name in table.columns else pl.repeat(None, len(table), dtype=pl.String, eager=True)
 
 
 def as_id(column: pl.Series) -> pl.Series:
-    """Ids as text. pandas stores whole numbers as floats once one is missing, and 7.0 is the id 7."""
-    if column.dtype.is_float():
+    """Ids as text, null where a database wrote its word for none."""
+    if column.dtype == pl.Binary:
+        return column.bin.encode("hex")
+    if column.dtype.is_float():  # pandas stores whole numbers so once one is missing, and 7.0 is the id 7
         column = column.fill_nan(None)
         column = column.cast(pl.Int64, strict=False) if (column == column.floor()).all() else column
-    return column.cast(pl.String).str.strip_chars().replace("", None)
+    return column.cast(pl.String).str.strip_chars().replace(_NONE, [None] * len(_NONE))
 
 
 def as_turn(column: pl.Series, name: str) -> pl.Series:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dsec.reading.columns import Columns, MissingColumn
+from dsec.reading.columns import Columns
 from dsec.reading.grids import Record
 from dsec.reading.source import Source, Unreadable
 
@@ -14,6 +14,7 @@ Message = dict[str, Any]
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False)
 _SPACE = re.compile(r"\s*")
 _MOST_LAYOUTS = 1000
+_INHERITED = "\0"  # no field has this name
 
 
 def _objects(value: object) -> list[Message]:
@@ -43,25 +44,23 @@ def _connect(contact: Message) -> Iterator[Message]:
         }
 
 
-def _chat(chat: Message) -> Iterator[Message]:
-    shared = {name: value for name, value in chat.items() if name in ("conversation_id", "customer_id", "domain")}
-    named = next(
-        (chat[name] for name in ("conversation_id", "ticket_id", "chat_id", "session_id", "id") if chat.get(name)), None
-    )
+def _chat(chat: Message, columns: Columns) -> Iterator[Message]:
+    """What the chat says of itself holds for each message that does not say otherwise."""
+    about = {name: value for name, value in chat.items() if not isinstance(value, list | dict)}
+    chosen = columns.find(list(about))
+    shared = {ours: about[chosen[ours]] for ours in ("conversation_id", "customer_id", "domain") if ours in chosen}
+    if "id" in about:
+        shared.setdefault("conversation_id", about["id"])
     for message in _objects(chat["messages"]):
-        yield (
-            shared
-            | {"conversation_id": named}
-            | message
-            | ({"content": _spoken(message["content"])} if "content" in message else {})
-        )
+        spoken = {"content": _spoken(message["content"])} if "content" in message else {}
+        yield message | spoken | {_INHERITED: shared}
 
 
-def _messages(value: object, place: str) -> Iterator[tuple[Message, str | None]]:
+def _messages(value: object, place: str, columns: Columns) -> Iterator[tuple[Message, str | None]]:
     """Each message, and, if it came inside a chat, where that chat is in the file."""
     for number, item in enumerate(_objects(value if isinstance(value, list) else [value])):
         if "Transcript" in item or "messages" in item:
-            messages = _connect(item) if "Transcript" in item else _chat(item)
+            messages = _connect(item) if "Transcript" in item else _chat(item, columns)
             yield from ((message, f"{place}.{number}") for message in messages)
             continue
         # An API's answer wraps its list: Zendesk's in `comments`, Salesforce's in `records`, Chatwoot's in `payload`.
@@ -69,36 +68,50 @@ def _messages(value: object, place: str) -> Iterator[tuple[Message, str | None]]
             name for name in ("comments", "records", "payload", "data", "users") if isinstance(item.get(name), list)
         ]
         if wrappers and not {"text", "content", "body", "message"} & item.keys():
-            yield from _messages(item[wrappers[0]], f"{place}.{number}")
+            one_ticket = f"{place}.{number}" if wrappers[0] == "comments" else None
+            inner = _messages(item[wrappers[0]], f"{place}.{number}", columns)
+            yield from ((message, chat or one_ticket) for message, chat in inner)
         else:
             yield item, None
 
 
+def _flat(message: Message) -> Message:
+    """A `sender` or `author` that is an object gives its type, unless the message has one already."""
+    for name in ("sender", "author"):
+        if isinstance(who := message.get(name), dict):
+            kind = {"sender_type": who.get("role") or who.get("type")}
+            message = kind | {field: value for field, value in message.items() if field != name}
+    return message
+
+
 def _records(values: Iterator[tuple[int, object]], columns: Columns) -> Iterator[Record]:
     layouts: dict[tuple[str, ...], dict[str, str]] = {}
-    complaint: MissingColumn | None = MissingColumn("it holds no messages. Export it again")
+    complaint, complete = None, False
     for number, value in values:
-        for message, chat in _messages(value, str(number)):
-            names = tuple(name for name in message if name != "sender" or not isinstance(message[name], dict))
+        for nested, chat in _messages(value, str(number), columns):
+            inherited, message = nested.pop(_INHERITED, {}), _flat(nested)
+            names = tuple(message)
             if names not in layouts:
                 layouts = layouts if len(layouts) < _MOST_LAYOUTS else {}
-                try:
-                    layouts[names], complaint = columns.choose(names), None
-                except MissingColumn as missing:
-                    # Writers leave out null fields, so a column is missing only if no record has it.
-                    layouts[names], complaint = columns.lenient().choose(names), complaint and missing
-            record = dict.fromkeys(columns.required) | {
-                ours: _scalar(message[theirs], theirs) for ours, theirs in layouts[names].items()
-            }
-            yield record if chat is None else record | {"chat": chat}
-    if complaint:
+                layouts[names] = columns.find(names)
+                # Writers leave out null fields, so a column is missing only if no record has it.
+                absent = columns.absent(layouts[names] | inherited)
+                complaint, complete = (
+                    columns.complaint(absent[0], names) if absent else complaint,
+                    complete or not absent,
+                )
+            own = {ours: message[theirs] for ours, theirs in layouts[names].items()}
+            record = dict.fromkeys(columns.required) | inherited | own | ({} if chat is None else {"chat": chat})
+            yield {ours: _scalar(value, ours) for ours, value in record.items()}
+    if complaint and not complete:
         raise complaint
 
 
 def _scalar(value: object, name: str) -> str | None:
     if isinstance(value, list | dict):
-        raise Unreadable(f"its field `{name}` holds a list or an object where text belongs. Write one message a record")
-    return None if value is None else json.dumps(value) if isinstance(value, bool) else str(value)
+        raise Unreadable(f"its `{name}` holds a list or an object where text belongs. Write one message a record")
+    # JSON can spell half of an emoji, which no Unicode text can hold.
+    return None if value is None else str(value).encode(errors="replace").decode()
 
 
 def _invalid(line: int) -> Unreadable:

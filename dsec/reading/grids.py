@@ -15,29 +15,46 @@ Record = dict[str, str | None]
 _HEAD_ROWS = 30
 
 
+def _width(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
 def _find_header(head: Sequence[Sequence[str]], columns: Columns) -> int:
     """The row that names most of our columns. A title may stand above it."""
     recognised: dict[int, int] = {}
     complaints: dict[int, MissingColumn] = {}
     for number, names in enumerate(head):
         try:
-            recognised[number] = len(columns.choose(names))
+            found = len(columns.choose(names))
+            # Below a row as wide as itself, a row with one known word is data: its type may be "message".
+            if found > 1 or (
+                found and all(_width(above) < _width(names) or _width(above) <= 1 for above in head[:number])
+            ):
+                recognised[number] = found
         except MissingColumn as complaint:
             complaints.setdefault(len(names), complaint)
     if not recognised:
-        raise complaints[max(complaints)] if any(complaints) else MissingColumn("it is empty. Export it again")
+        raise (
+            complaints[max(complaints)]
+            if any(complaints)
+            else MissingColumn("it has no header that we know. Export it again")
+        )
     return max(recognised, key=lambda number: recognised[number])
 
 
 def _records(names: Sequence[str], rows: Iterator[list[str]], columns: Columns) -> Iterator[Record]:
     places = {ours: names.index(theirs) for ours, theirs in columns.choose(names).items()}
     needed, width = max(places.values()) + 1, max(place for place, name in enumerate(names, 1) if name.strip())
+    short_rows, last = 0, names
     for row in rows:
         if not "".join(row).strip() or (row == names and width > 1):  # joined files repeat their header
             continue
         if len(row) < needed or any(row[len(names) :]):
             raise csv.Error(f"{len(row)} fields under {width} headers")
+        short_rows, last = short_rows + (len(row) < width), row
         yield {ours: row[place] for ours, place in places.items()}
+    if short_rows == 1 and len(last) < width:  # some writers drop empty last fields, but not on the last row alone
+        raise csv.Error(f"{len(last)} fields under {width} headers")
 
 
 def _delimiter(line: str) -> str:

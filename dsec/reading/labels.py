@@ -14,7 +14,10 @@ _KEY = ["conversation_id", "turn"]
 def _read(source: Source, required: list[str], optional: list[str]) -> pl.DataFrame:
     """The rows that have every required column filled."""
     columns = Columns({name: [] for name in [*required, *optional]}, required)
-    tables = [table.with_columns(as_id(table[name]) for name in required) for table in read_tables(source, columns)]
+    tables = [
+        table.with_columns(pl.col(required).cast(pl.String).str.strip_chars().replace("", None))
+        for table in read_tables(source, columns)
+    ]
     rows = pl.concat(tables, how="diagonal").drop_nulls(required) if tables else pl.DataFrame()
     if rows.is_empty():
         raise DsecError(f"{source.name} has no row with {' and '.join(required)} filled in. Fill some in.")

@@ -1,5 +1,6 @@
 """Ticket bodies in HTML, as the text that their reader saw."""
 
+import html
 import re
 
 import polars as pl
@@ -7,23 +8,28 @@ from selectolax.lexbor import LexborHTMLParser
 
 MAX_CHARACTERS = 200_000
 _BLOCKS = "p|div|li|tr|h[1-6]|ul|ol|table|pre"
-_HTML = (
-    rf"(?i)</(?:{_BLOCKS}|a|b|i|u|em|strong|span|font|body|blockquote)>|<(?:p|br|hr) ?/?>|<img "
-    r"|&(?:amp|lt|gt|quot|apos|nbsp|[lr][sd]quo|#[0-9]+|#x[0-9a-f]+);"
-)
+_TAG = rf"</(?:{_BLOCKS}|a|b|i|u|em|strong|span|font|body|blockquote|td)>|<(?:p|br|hr) ?/?>|<img "
+_ENTITY = r"&(?:[a-z]{2,8}|#[0-9]+|#x[0-9a-f]+);"
+_CELL_END = re.compile(r"</t[dh]>", re.IGNORECASE)
 _LINE_END = re.compile(rf"</?(?:{_BLOCKS}|br|hr)\b[^<>]*>", re.IGNORECASE)
 _NOT_A_TAG = re.compile(
     r"<(?=(?!STRONG|SPAN|FONT|BODY|HTML|HEAD|STYLE|SCRIPT|BLOCK|TBODY)[A-Z_]{4,}\d*>|[\w.+-]{1,64}@|https?:)"
 )
 
 
-def _text_of(html: str) -> str:
+def _text_of(body: str) -> str:
     """`<EMAIL>` from an anonymiser, and an address or link in angle brackets, are text."""
-    page = LexborHTMLParser(_NOT_A_TAG.sub("&lt;", _LINE_END.sub("\n", html)))
+    if not re.search(_TAG, body, re.IGNORECASE):
+        return re.sub(_ENTITY, lambda entity: html.unescape(entity[0]), body, flags=re.IGNORECASE)
+    page = LexborHTMLParser(_NOT_A_TAG.sub("&lt;", _LINE_END.sub("\n", _CELL_END.sub(" </td>", body))))
     page.strip_tags(["head", "script", "style", "blockquote"])  # a quotation is the other side's words
     return page.text()
 
 
 def without_markup(texts: pl.Series) -> pl.Series:
-    rows = (texts.str.contains(_HTML) & (texts.str.len_bytes() <= MAX_CHARACTERS)).fill_null(False).arg_true()
-    return texts.scatter(rows, [_text_of(html) for html in texts.gather(rows)]) if len(rows) else texts
+    rows = (
+        (texts.str.contains(f"(?i){_TAG}|{_ENTITY}") & (texts.str.len_bytes() <= MAX_CHARACTERS))
+        .fill_null(False)
+        .arg_true()
+    )
+    return texts.scatter(rows, [_text_of(body) for body in texts.gather(rows)]) if len(rows) else texts

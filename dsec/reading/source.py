@@ -1,5 +1,6 @@
 """A file to read: its format, its bytes and its text, within limits."""
 
+import codecs
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -17,8 +18,10 @@ _FORMATS |= {"pq": "parquet", "tsv": "csv", "ndjson": "jsonl"}
 MAX_LINE = 2**24
 MAX_DOCUMENT = 2**28
 _DETECTED_FROM = 2**25
-# Unicode, and what Excel saves as "CSV" in Western Europe and the Americas, Russia, China and Japan.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251", "gb18030", "cp932"]
+_USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+# What else Excel saves as "CSV", by its user's language.
+_REGIONAL = [*(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1253, 1254, 1255, 1256)), "gb18030", "big5"]
+_SURE = 0.2
 
 
 class Unreadable(DsecError):
@@ -38,6 +41,21 @@ def is_gzipped(name: str) -> bool:
     return name.lower().endswith(".gz")
 
 
+def _encoding_of(head: bytes) -> str:
+    """A wrong guess would garble every message in silence, so a doubtful one is refused."""
+    guess = chardet.detect(
+        head, max_bytes=len(head) + 1, include_encodings=_USUAL + _REGIONAL, no_match_encoding="utf-8"
+    )
+    encoding = codecs.lookup(guess["encoding"] or "utf-8").name
+    doubtful = encoding not in _USUAL and not head.isascii() and guess["confidence"] < _SURE
+    damaged_utf8 = encoding == "cp1252" and not head.decode(errors="ignore").isascii()
+    if doubtful or damaged_utf8:
+        raise Unreadable(
+            f"its encoding is unclear. Save it as UTF-8, or name the encoding, as in --set input.encoding={encoding}"
+        )
+    return encoding
+
+
 @dataclass(frozen=True)
 class Source:
     name: str
@@ -54,23 +72,17 @@ class Source:
     @contextmanager
     def _text(self) -> Iterator[io.TextIOWrapper]:
         with self._stream() as stream:
-            encoding = (
-                self.encoding
-                or chardet.detect(
-                    stream.read(_DETECTED_FROM),
-                    max_bytes=_DETECTED_FROM,
-                    include_encodings=_ENCODINGS,
-                    no_match_encoding="utf-8",
-                )["encoding"]
-            )
+            encoding = self.encoding or _encoding_of(stream.read(_DETECTED_FROM))
         with self._stream() as stream:
-            yield io.TextIOWrapper(stream, encoding=encoding or "utf-8", newline="")
+            yield io.TextIOWrapper(stream, encoding=encoding, newline="")
 
     def lines(self) -> Iterator[str]:
         with self._text() as text:
             while line := text.readline(MAX_LINE + 1):
                 if len(line) > MAX_LINE:
                     raise Unreadable(f"it has a line of over {MAX_LINE:,} characters. Write one message or chat a line")
+                if "\0\0" in line:
+                    raise Unreadable("it holds a run of zero bytes, as a copy that broke off does. Copy it again")
                 yield line.removeprefix("\ufeff")
 
     def whole_text(self) -> str:

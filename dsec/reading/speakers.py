@@ -1,13 +1,13 @@
 """Who wrote each row: `agent`, `customer`, `system`, `note` (internal) or `unknown`."""
 
-import re
 from collections.abc import Mapping
 
 import polars as pl
 
 from dsec.config import InputSettings
 from dsec.errors import DsecError
-from dsec.reading.columns import as_id, plain
+from dsec.reading.columns import as_id, column_or_nulls, plain
+from dsec.transcripts.conversations import stable_hashes
 
 _ROLES = {
     "agent": "agent assistant support supportagent operator representative rep admin staff outgoing outbound",
@@ -34,31 +34,18 @@ def _mapped(roles: pl.Series, settings: InputSettings, usual: Mapping[str, str])
     return roles.replace_strict(speakers, default="unknown", return_dtype=pl.String)
 
 
-def _check_known(roles: pl.Series, speakers: pl.Series, table: pl.DataFrame, name: str) -> None:
+def _check_known(roles: pl.Series, speakers: pl.Series, name: str) -> None:
     """A few rows of an odd role are counted out. A whole side of the conversations is a role that we do not know."""
-    unknown = (speakers == "unknown") & roles.is_not_null()
-    if unknown.sum() <= _MOST_UNKNOWN * len(roles) or {"agent", "customer"} <= set(speakers.unique()):
+    unknown = roles.filter(speakers == "unknown").drop_nulls()
+    if len(unknown) <= _MOST_UNKNOWN * len(roles) or {"agent", "customer"} <= set(speakers.unique()):
         return
-    conversations = table.get_column("conversation_id", default=pl.int_range(len(table), eager=True))
-    found = (
-        pl.DataFrame({"role": roles, "id": conversations})
-        .filter(unknown)
-        .group_by("role")
-        .n_unique()
-        .sort("role")
-        .rows()
-    )
-    # The column may hold people's names.
-    shown = [
-        role
-        for role, spread in found
-        if len(found) <= 6 and re.fullmatch(r"[\w-]+", role) and (spread > 1 or not role.istitle())
-    ]
-    listing = f" ({', '.join(shown)})" if shown else ""
+    # The column may hold people's names, so only a few plain, small words are quoted.
+    found = unknown.unique().sort()
+    listing = f" ({', '.join(found)})" if len(found) <= 4 and found.str.contains(r"^[a-z]{1,12}$").all() else ""
     raise DsecError(f"Cannot read {name}: its speakers{listing} are not known roles. {_REMEDY}.")
 
 
-def _from_roles(roles: pl.Series, table: pl.DataFrame, settings: InputSettings, name: str) -> pl.Series:
+def _from_roles(roles: pl.Series, settings: InputSettings, name: str) -> pl.Series:
     speakers = _mapped(roles, settings, _SPEAKER_OF)
     customers = sorted({plain(role) for role in roles.filter(speakers == "customer").unique()})
     if "user" in customers and len(customers) > 1 and not (speakers == "agent").any():
@@ -66,39 +53,36 @@ def _from_roles(roles: pl.Series, table: pl.DataFrame, settings: InputSettings, 
             f"Cannot read {name}: its speakers are {' and '.join(customers)}, so `user` may be the agent. "
             "If so, use --set input.agents=user."
         )
-    _check_known(roles, speakers, table, name)
+    _check_known(roles, speakers, name)
     return speakers
 
 
-def _from_sender_types(table: pl.DataFrame, settings: InputSettings, name: str) -> pl.Series:
+def _from_sender_types(senders: pl.Series, kinds: pl.Series, settings: InputSettings, name: str) -> pl.Series:
     """In Chatwoot the customer is a `Contact` and the agent a `User`, which elsewhere means the customer."""
-    senders = as_id(table["sender_type"])
     seen = {plain(sender) for sender in senders.drop_nulls().unique()}
-    kinds = (
-        as_id(table.get_column("message_type", default=senders.clear(len(senders))))
-        .str.to_lowercase()
-        .replace(_CHATWOOT_TYPES)
-    )
     if not (seen & {"contact", "agentbot"} or kinds.is_in(list(_CHATWOOT_TYPES.values())).any()):
         if seen == {"user"} and not (settings.agents or settings.customers):
             raise DsecError(
                 f"Cannot read {name}: its only sender_type is `user`. "
                 "Say which side that is, with --set input.agents=user or input.customers=user."
             )
-        return _from_roles(senders, table, settings, name)
+        return _from_roles(senders, settings, name)
     speakers = _mapped(senders, settings, _SPEAKER_OF | {"user": "agent"})
+    # Automations send as nobody.
     return pl.select(
         pl.when(kinds == "incoming")
         .then(pl.lit("customer"))
-        .when(kinds.is_in(["activity", "template"]) | senders.is_null())  # automations send as nobody
+        .when(senders.is_null())
         .then(pl.lit("system"))
         .otherwise(speakers)
     ).to_series()
 
 
-def _from_authors(authors: pl.Series, users: Mapping[str, str], settings: InputSettings, name: str) -> pl.Series:
+def _from_authors(authors: pl.Series, users: Mapping[int, str], settings: InputSettings, name: str) -> pl.Series:
     if users:
-        return _mapped(authors.replace_strict(users, default=None, return_dtype=pl.String), settings, _SPEAKER_OF)
+        return _mapped(
+            stable_hashes(authors).replace_strict(users, default=None, return_dtype=pl.String), settings, _SPEAKER_OF
+        )
     if settings.agents:
         return _mapped(authors, settings, {})
     raise DsecError(
@@ -107,23 +91,23 @@ def _from_authors(authors: pl.Series, users: Mapping[str, str], settings: InputS
     )
 
 
-def speakers_of(table: pl.DataFrame, users: Mapping[str, str], settings: InputSettings, name: str) -> pl.Series:
-    """`users` gives the role of each author's id, for tables that have only those."""
+def speakers_of(table: pl.DataFrame, users: Mapping[int, str], settings: InputSettings, name: str) -> pl.Series:
+    """`users` gives the role of each author, by the hash of its id, for tables that have only those."""
+    kinds = as_id(column_or_nulls(table, "message_type")).str.to_lowercase()
+    if "speaker" not in table.columns:
+        kinds = kinds.replace(_CHATWOOT_TYPES)
     if "speaker" in table.columns:
-        speakers = _from_roles(as_id(table["speaker"]), table, settings, name)
+        speakers = _from_roles(as_id(table["speaker"]), settings, name)
     elif "sender_type" in table.columns:
-        speakers = _from_sender_types(table, settings, name)
+        speakers = _from_sender_types(as_id(table["sender_type"]), kinds, settings, name)
     elif "author_id" in table.columns:
         speakers = _from_authors(as_id(table["author_id"]), users, settings, name)
-    elif (
-        "message_type" in table.columns
-        and (kinds := as_id(table["message_type"]).str.to_lowercase().replace(_CHATWOOT_TYPES))
-        .is_in(["incoming", "outgoing"])
-        .any()
-    ):
-        speakers = _from_roles(kinds, table, settings, name)
+    elif kinds.is_in(["incoming", "outgoing"]).any():
+        speakers = _from_roles(kinds, settings, name)
     else:
         speakers = pl.repeat("agent", len(table), eager=True)
+    for speaker, names in (("system", ["activity", "template", "event", "system"]), ("note", ["note", "private_note"])):
+        speakers = speakers.scatter(kinds.is_in(names).fill_null(False).arg_true(), speaker)
     for column, shown in (("private", "false f 0 no n"), ("public", "true t 1 yes y")):
         if column in table.columns:
             # Anything but a clear word for "the customer saw it" is taken for a note.

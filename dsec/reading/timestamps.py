@@ -1,11 +1,13 @@
 """Read a timestamp column, however it is spelt, well enough to order turns."""
 
+import re
 from datetime import UTC, datetime
 
 import polars as pl
 from dateutil import parser
 
 from dsec.errors import DsecError
+from dsec.reading.columns import as_id
 
 _ISO = r"^\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|\+00:?00)?$"
 _DAY_AND_MONTH = r"^(\d{1,2})[-/.](\d{1,2})[-/.]\d{2,4}\b"
@@ -23,14 +25,15 @@ def _day_comes_first(texts: pl.Series, name: str) -> bool:
 
 
 def _parse(text: str, day_first: bool, name: str) -> int:
+    bare = re.sub(r"\(.*\)$|日", " ", re.sub("[年月]", "-", text))  # JavaScript adds the zone's name in brackets
     try:
-        moment = parser.parse(text, dayfirst=day_first and not text[:4].isdigit(), default=datetime(2000, 1, 1))
+        moment = parser.parse(bare, dayfirst=day_first and not bare[:4].isdigit(), default=datetime(2000, 1, 1))
+        return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6)
     except (ValueError, OverflowError):
         raise DsecError(
             f"Cannot read {name}: its `timestamp` column holds text that is no date. "
             "Write times like 2024-01-31 09:30:00, or add a `turn` column."
         ) from None
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6)
 
 
 def _from_numbers(numbers: pl.Series) -> pl.Series:
@@ -44,7 +47,9 @@ def microseconds(column: pl.Series, day_first: bool | None, name: str) -> pl.Ser
     """Since 1970. A time with no zone is taken as UTC."""
     if isinstance(column.dtype, pl.Datetime | pl.Date):
         return column.dt.epoch("us")
-    texts = column.cast(pl.String).str.strip_chars().replace("", None)
+    if isinstance(column.dtype, pl.Duration):
+        return column.dt.total_microseconds()
+    texts = as_id(column)
     iso = pl.select(pl.when(texts.str.contains(_ISO)).then(texts)).to_series()
     bare = iso.str.replace(r"Z|\+.*", "").str.replace("T", " ")
     times = bare.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False).dt.epoch("us")

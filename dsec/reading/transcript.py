@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
 from dsec.config import InputSettings
-from dsec.reading.columns import Columns, as_id, as_turn
+from dsec.reading.columns import Columns, as_id, as_turn, column_or_nulls
 from dsec.reading.markup import without_markup
 from dsec.reading.source import Source
 from dsec.reading.speakers import speakers_of
 from dsec.reading.tables import read_tables
 from dsec.reading.timestamps import microseconds
+from dsec.transcripts.conversations import stable_hashes
 
 _OTHER_NAMES = {
     "text": ["message", "body", "content", "utterance", "message_text"],
@@ -25,6 +27,11 @@ _OTHER_NAMES = {
         "actor_type",
         "participant_role",
         "direction",
+        "user_type",
+        "from_type",
+        "participant_type",
+        "speaker_role",
+        "speaker_type",
     ],
     "conversation_id": ["ticket_id", "chat_id", "session_id", "dialogue_id", "thread_id"],
     "turn": ["seq"],
@@ -36,31 +43,29 @@ _OTHER_NAMES = {
     "message_type": [],
     "author_id": ["author", "from"],
     "sender_id": [],
-    "private": [],
-    "public": [],
+    "private": ["is_private", "internal", "is_internal"],
+    "public": ["is_public"],
 }
 _SETTABLE = ("text", "speaker", "conversation_id", "turn", "timestamp", "customer_id", "domain")
 
 
-def is_users_table(name: str) -> bool:
-    return bool(re.search(r"(?:^|[/_ -])users\.[a-z.]+$", name.lower()))
-
-
-def read_users(source: Source) -> dict[str, str]:
-    """The role of each id."""
-    tables = read_tables(source, Columns({"id": ["user_id"], "role": []}, required=["id", "role"]))
-    return {
-        id_: role
-        for table in tables
-        for id_, role in zip(as_id(table["id"]), as_id(table["role"]), strict=True)
-        if id_ and role
-    }
+def read_users(source: Source) -> dict[int, str] | None:
+    """Each role, by the hash of its user's id; or None if this is not a table of users, by its name and columns."""
+    if not re.search(r"(?:^|[/_ -])users\.[a-z.]+$", source.name.lower()):
+        return None
+    columns = Columns({"id": ["user_id"], "role": [], "text": _OTHER_NAMES["text"]}, required=[])
+    users: dict[int, str] = {}
+    for table in read_tables(source, columns):
+        if set(table.columns) != {"id", "role"}:
+            return None
+        users |= zip(stable_hashes(as_id(table["id"])), as_id(table["role"]).fill_null(""), strict=True)
+    return users
 
 
 @dataclass(frozen=True)
 class TranscriptReader:
     settings: InputSettings
-    users: Mapping[str, str]
+    users: Mapping[int, str]
 
     def read(self, source: Source, file_number: int, first_row: int) -> Iterator[pl.DataFrame]:
         """Batches of `conversation_id`, `turn`, `timestamp`, `customer_id`, `speaker` and `text`, null where absent.
@@ -76,9 +81,7 @@ class TranscriptReader:
             first_row += len(table)
 
     def _standard(self, table: pl.DataFrame, name: str, prefix: str, places: pl.Series) -> pl.DataFrame:
-        def given(column: str) -> pl.Series:
-            return table.get_column(column, default=pl.repeat(None, len(table), dtype=pl.String, eager=True))
-
+        given = partial(column_or_nulls, table)
         speakers = speakers_of(table, self.users, self.settings, name)
         if self.settings.domain:
             elsewhere = as_id(table["domain"]).str.to_lowercase().ne_missing(self.settings.domain.lower())

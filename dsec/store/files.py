@@ -59,9 +59,6 @@ class Location:
         found = self.filesystem.get_file_info(pafs.FileSelector(self.path, allow_not_found=True))
         return [Location(self.filesystem, path) for path in sorted(info.path for info in found)]
 
-    def make_folder(self) -> None:
-        self.filesystem.create_dir(self.path)
-
     def remove_folder(self) -> None:
         if self.exists():
             self.filesystem.delete_dir(self.path)

@@ -28,7 +28,7 @@ def _in_folder(folder: Location) -> list[pafs.FileInfo]:
     def hidden(path: str) -> bool:
         # Markers such as _SUCCESS, Excel's ~$ lock files and notes for people are no data.
         parts = path.removeprefix(folder.path).upper().split("/")
-        return any(part.startswith((".", "_", "~$", "README", "LICENSE")) for part in parts)
+        return any(part.startswith((".", "_", "~$")) or part.split(".")[0] in ("README", "LICENSE") for part in parts)
 
     found = folder.filesystem.get_file_info(pafs.FileSelector(folder.path, recursive=True))
     return [info for info in found if info.is_file and not hidden(info.path)]

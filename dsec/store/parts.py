@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from dsec.config import InputSettings
 from dsec.errors import DsecError
 from dsec.reading.source import Source, format_of, is_gzipped
-from dsec.reading.transcript import TranscriptReader, is_users_table, read_users
+from dsec.reading.transcript import TranscriptReader, read_users
 from dsec.store.files import Location
 from dsec.store.inputs import InputFile
 
@@ -58,7 +58,7 @@ def _pieces(file: InputFile, number: int, most: int) -> Iterator[Piece]:
 
 def plan_parts(files: list[InputFile], most: int) -> list[Part]:
     parts, rows = [Part([])], 0
-    for number, file in enumerate(file for file in files if not is_users_table(file.location.name)):
+    for number, file in enumerate(files):
         for piece in _pieces(file, number, most):
             if rows and rows + piece.rows > most:
                 parts, rows = [*parts, Part([])], 0
@@ -67,11 +67,16 @@ def plan_parts(files: list[InputFile], most: int) -> list[Part]:
     return parts
 
 
-def make_reader(files: list[InputFile], settings: InputSettings) -> TranscriptReader:
-    users: dict[str, str] = {}
-    for location in (file.location for file in files if is_users_table(file.location.name)):
-        users |= read_users(Source(str(location), location.reader, settings.encoding))
-    return TranscriptReader(settings, users)
+def make_reader(files: list[InputFile], settings: InputSettings) -> tuple[TranscriptReader, list[InputFile]]:
+    """The reader, which knows the tables of users, and the other files, which are transcripts."""
+    users: dict[int, str] = {}
+    transcripts = []
+    for file in files:
+        found = read_users(Source(str(file.location), file.location.reader, settings.encoding))
+        if found is None:
+            transcripts.append(file)
+        users |= found or {}
+    return TranscriptReader(settings, users), transcripts
 
 
 def read_part(part: Part, reader: TranscriptReader, most: int) -> Iterator[pl.DataFrame]:

@@ -126,10 +126,10 @@ def _best_of_cluster(
     return choice, int(alike["owners"].sum())
 
 
-def _fold_twins(found: list[tuple[Choice, int]], sample: Sample) -> list[tuple[Choice, int]]:
+def _fold_twins(found: list[tuple[Choice, int]]) -> list[tuple[Choice, int]]:
     kept: dict[int, tuple[Choice, int]] = {}
     texts = [choice.wordings[0] for choice, _ in found]
-    for leader, (choice, covered) in zip(leaders(texts, sample.vocabulary), found, strict=True):
+    for leader, (choice, covered) in zip(leaders(texts), found, strict=True):
         if leader in kept:
             first, total = kept[leader]
             keys, wordings = [*first.keys, *choice.keys], [*first.wordings, *choice.wordings]
@@ -167,4 +167,4 @@ def choose_by_coverage(
         choice, covered = _best_of_cluster(wordings, members[cluster,], frames.get(cluster), sample, guide)
         if shares[cluster] >= _NEGLIGIBLE or covered >= _OFTEN:
             found.append((choice, covered))
-    return _most_useful(_fold_twins(sorted(found, key=lambda pair: -pair[1]), sample), size)
+    return _most_useful(_fold_twins(sorted(found, key=lambda pair: -pair[1])), size)

@@ -17,6 +17,8 @@ from dsec.transcripts.wordings import fill_of, join_template, slot_kind, split_t
 _WITNESSES = 60
 _AGREEMENT = 0.95
 _NEVER = {"card", "iban", "value"}
+_TITLES = {"mr", "mrs", "ms", "miss", "dear"}
+_PERSONAL_EVIDENCE = 2.5  # times as much, for a value that could be a frequent customer's
 _IMPERSONAL = {"number", "amount", "date", "time"}
 
 
@@ -96,10 +98,10 @@ def _restorable(own: list[_Use], pooled: list[_Use], kind: str, evidence: int) -
         value = _constant(uses, kind)
         if value is None or not own or _constant([*own, _Use(0, value, False)], kind) is None:
             continue
-        theirs = kind not in _IMPERSONAL and not (kind == "name" and (value.islower() or value.isupper()))
-        if theirs and 2 * sum(use.from_customer for use in uses) > len(uses):
+        personal = kind not in _IMPERSONAL and not (kind == "name" and (value.islower() or value.isupper()))
+        if re.search(ANONYMISER_MARK, value) or (personal and 2 * sum(use.from_customer for use in uses) > len(uses)):
             return None
-        if len({use.owner for use in uses}) >= evidence and not re.search(ANONYMISER_MARK, value):
+        if len({use.owner for use in uses}) >= evidence * (_PERSONAL_EVIDENCE if personal else 1):
             return value
     return None
 
@@ -119,10 +121,16 @@ def restore_constants(
         kept_pieces, kept_slots = [pieces[0]], []
         for number, (slot, after) in enumerate(zip(slots, pieces[1:], strict=True)):
             kind = slot_kind(slot)
-            # Where two slots touch, nothing shows where one value ends and the next begins.
+            place = _place(cluster, pieces[number], slot)
+            value = _restorable(uses[key, number], uses[place], kind, evidence)
+            # Where two slots touch, the split between their values may be wrong: "March" and "3 5 pm".
             touching = any(not piece.strip() for piece in pieces[1:-1][max(number - 1, 0) : number + 1])
-            pooled = uses[_place(cluster, pieces[number], slot)]
-            value = None if touching or kind in _NEVER else _restorable(uses[key, number], pooled, kind, evidence)
+            if (
+                kind in _NEVER
+                or place[2] in _TITLES
+                or (touching and redact(pl.Series([value or ""]))[0] != f"{{{kind}}}")
+            ):
+                value = None
             if value is None:
                 kept_pieces.append(after)
                 kept_slots.append(slot)

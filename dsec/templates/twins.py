@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from dsec.transcripts.signatures import signatures
-from dsec.transcripts.vocabulary import Vocabulary
+from dsec.transcripts.tokens import tokenize
 from dsec.transcripts.wordings import as_redacted
 
 _COURTESY = re.compile(
@@ -15,9 +15,10 @@ _COURTESY = re.compile(
 )
 
 
-def leaders(templates: Sequence[str], vocabulary: Vocabulary) -> list[int]:
+def leaders(templates: Sequence[str]) -> list[int]:
     """For each template, the place of the first one that says the same."""
-    texts = vocabulary.decode(vocabulary.encode(as_redacted(templates)))
+    words = tokenize(as_redacted(templates)).group_by("row", maintain_order=True).agg("word")["word"]
+    texts = words.list.join(" ").to_list()
     first: dict[tuple[tuple[str, ...], bytes], int] = {}
     return [
         first.setdefault((tuple(re.findall(r"[\w{}']+", _COURTESY.sub("", text))), signature.tobytes()), place)

@@ -18,9 +18,9 @@ _YEAR = rf"(?:,? (?:19|20)[0-9]{{2}}{_B})?"
 _SUM = r"[0-9]+(?:[.,][0-9]+)*"
 _NUMBER_WORD = r"(?:zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|fifteen|twenty|thirty)"
 _UNIT = r"(?:,? ?(?:#|(?i:apt|suite|unit)\.? ?#?) ?[0-9]+[A-Za-z]?)?"
-_URL_TAIL = r"[!#-;=?-Z_a-z~]*[/0-9=A-Z_a-z]"
-_STREET = r"street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|parkway|highway"
-_WORD_THAT_MAY_BE_A_STREET = r"Drive|Dr|Way|Court|Ct|Place|Square|Circle|Terrace|Close|Plaza"
+_URL_TAIL = r"[!#-;=?-Z_a-z~\p{Latin}]*[/0-9=_\p{Latin}]"
+_STREET = r"street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|parkway|highway|crescent|terrace"
+_WORD_THAT_MAY_BE_A_STREET = r"Drive|Dr|Way|Court|Ct|Place|Square|Circle|Close|Plaza|Gardens|Grove|Mews|Row|Trail"
 
 
 def _marks(words: str) -> str:
@@ -52,8 +52,11 @@ _RULES: list[tuple[str, list[tuple[str, str]]]] = [
         [
             ("url", rf"(?i:https?://|{_B}www\.){_URL_TAIL}"),
             ("email", r"[\p{Latin}\p{Cyrillic}\p{Greek}0-9._%+'-]+@[\p{Latin}0-9-]+(?:\.[\p{Latin}0-9-]+)+"),
+            # Second, since in a script without spaces it also takes the words before the address.
+            ("email", r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),
             ("url", rf"{_B}(?:[A-Za-z0-9-]+\.)+(?:com|org|net|io|gov|edu|co\.uk|ly){_B}(?:/(?:{_URL_TAIL})?)?"),
-            ("handle", r"@[\p{Latin}0-9_]{2,}"),
+            ("url", rf"{_B}(?:[A-Za-z0-9-]+\.)+[a-z]{{2,6}}/{_URL_TAIL}"),
+            ("handle", r"@(?:[\p{Latin}0-9_]{2,}(?:\.[\p{Latin}0-9_]+)*|\w{2,})"),
         ],
     ),
     (
@@ -92,6 +95,7 @@ _RULES: list[tuple[str, list[tuple[str, str]]]] = [
                 rf"{_B}[0-9][0-9-]*[A-Za-z]? (?:(?:[\p{{Latin}}0-9'.]+ ){{1,3}}(?i:{_STREET}){_B}"
                 rf"|(?:\p{{Lu}}[\p{{Latin}}'.]* ){{1,3}}(?:{_WORD_THAT_MAY_BE_A_STREET}){_B}){_UNIT}",
             ),
+            ("address", r"\p{Latin}+(?:straße|strasse|str\.|gasse|platz|allee|weg|straat|laan) [0-9]+[a-z]?"),
             (
                 "id",
                 rf"#?{_B}(?:[A-Za-z_]+-?[0-9]|[0-9]{{5}}|[0-9]{{3,}}-[0-9]{{3}}|[0-9]+[A-Za-z]+[0-9])"

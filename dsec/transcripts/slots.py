@@ -7,6 +7,8 @@ import polars as pl
 from dsec.transcripts.tokens import tokenize, with_runs
 from dsec.transcripts.values import FRAME, judge_words, units_of, with_words
 
+_GERMAN = "der das und ich sie ihre ihnen nicht ist wir bitte für".split()
+
 
 @dataclass(frozen=True)
 class Slotting:
@@ -46,6 +48,8 @@ def find_slots(turns: pl.DataFrame, evidence: int) -> Slotting:
     """`turns` has `conversation`, `owner`, `agent` and redacted `text`. See `judge_words` for `evidence`."""
     about = turns.select("conversation", "owner", "agent").with_row_index("row")
     tokens = tokenize(turns["text"]).join(about, on="row", maintain_order="left")
+    if tokens["word"].is_in(_GERMAN).sum() > 0.05 * len(tokens):
+        tokens = tokens.with_columns(capital=False)  # every German noun has a capital
     words = judge_words(tokens, evidence)
     suspect = pl.col("is_word") & (pl.col("rare") | pl.col("value") | (pl.col("capital") & ~pl.col("fixed")))
     units = _with_kinds(units_of(with_runs(with_words(tokens.filter("agent"), words), suspect)))

@@ -57,7 +57,7 @@ def tokenize(texts: pl.Series) -> pl.DataFrame:
         typed=typed,
         word=word,
         proper=pl.col("piece").str.contains(_PROPER),
-        is_word=bare.str.contains(r"^\p{L}"),
+        is_word=bare.str.contains(r"^[\p{L}--\p{Extended_Pictographic}]"),
         capital=bare.str.contains(r"^\p{Ll}*\p{Lu}") & ~word.is_in(_PRONOUN_I),
         new_line=pl.col("piece").str.starts_with("\n"),
         ends=bare.is_in(_SENTENCE_END),

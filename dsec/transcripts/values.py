@@ -108,7 +108,7 @@ def _fixed_terms(replies: pl.DataFrame, evidence: int) -> pl.Series:
     rivals = pl.len().over("left", "right") - 1
     alike = pl.len().over("left", "right", "filler") - 1
     shares = units_of(runs).filter("member").select("run", share=pl.when(rivals > 1).then(alike / rivals))
-    known = runs.filter(pl.col("value") & (pl.col("spread") >= 2 * evidence))
+    known = runs.filter(pl.col("value") & (pl.col("spread") >= 4 * evidence))
     acronyms = (
         known.group_by("word").agg(pl.col("piece").str.contains(r"^\s?\p{Lu}{2,4}$").mean() > 0.4).filter("piece")
     )
@@ -164,6 +164,7 @@ def _listed_values(replies: pl.DataFrame, evidence: int) -> pl.Series:
             "run",
             listed=(pl.col("share").max().over(FRAME) <= 0.25)
             & (pl.col("size") >= 5 * pl.col("filler").n_unique().over(FRAME))
+            & (pl.col("filler").n_unique().over(FRAME) >= 7)  # an order has fewer states than a shop has products
             & (pl.col("second_left") != ""),
         )
     )
