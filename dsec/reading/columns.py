@@ -1,6 +1,7 @@
 """Recognise a file's columns."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -19,7 +20,7 @@ class MissingColumn(Unreadable):
 
 def plain(name: str) -> str:
     """A name without its letter case, spaces and underscores."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def _listing(names: Sequence[str], known: Collection[str]) -> str:
