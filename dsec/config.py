@@ -124,7 +124,7 @@ class Settings(_Section):
     merge: MergeSettings = MergeSettings()
     warmup: Schedule = Schedule(epochs=10, min_steps=200, max_steps=1500, batch_size=64, learning_rate=0.006)
     refine: Schedule = Schedule(epochs=1, min_steps=40, max_steps=300, batch_size=64, learning_rate=0.001)
-    ranker: Schedule = Schedule(epochs=15, min_steps=150, max_steps=1500, batch_size=32, learning_rate=0.012)
+    ranker: Schedule = Schedule(epochs=35, min_steps=150, max_steps=1500, batch_size=32, learning_rate=0.012)
     training: TrainingSettings = TrainingSettings()
 
     @property

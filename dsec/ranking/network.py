@@ -12,7 +12,7 @@ from dsec.training.team import Team
 WIDTH = 96
 MEMORY = 48
 """Turns of history that the model sees."""
-_DROPOUT, _GRAM_DROPOUT = 0.2, 0.15
+_DROPOUT, _GRAM_DROPOUT = 0.25, 0.15
 
 Bags = tuple[Tensor, Tensor, Tensor]
 
@@ -69,11 +69,13 @@ class Network(nn.Module):
         vectors: Tensor = self.reply_head(self.reply_grams(grams, offsets, scales))
         return vectors
 
+    def scores(self, *tensors: Tensor) -> Tensor:
+        """(conversations, candidates, turns), from the candidates' bags and then the arguments of `states`."""
+        return (self.states(*tensors[3:])[:, :-1] @ self.replies(*tensors[:3]).T).float().mT
+
     def forward(self, wanted: Tensor, *tensors: Tensor) -> Tensor:
         """Each conversation's summed cross-entropy. `wanted` is the candidate that each turn was, or -1."""
-        candidates, history = tensors[:3], tensors[3:]
-        scores = self.states(*history)[:, :-1] @ self.replies(*candidates).T
-        return nn.functional.cross_entropy(scores.float().mT, wanted, ignore_index=-1, reduction="none").sum(1)
+        return nn.functional.cross_entropy(self.scores(*tensors), wanted, ignore_index=-1, reduction="none").sum(1)
 
 
 def spans(starts: Ints, ends: Ints) -> Ragged:

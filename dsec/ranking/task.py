@@ -15,7 +15,7 @@ from dsec.arrays import Flags, Floats, Ints, Ragged
 from dsec.config import Settings
 from dsec.ranking.network import MEMORY, Network, Turns, bag_tensors, spans
 from dsec.training.batches import shuffled_batches, sorted_batches
-from dsec.training.loop import Metrics, Review, by_holdout_loss
+from dsec.training.loop import Metrics, Review
 from dsec.training.team import Team
 from dsec.transcripts.ngrams import Ngrams
 from dsec.transcripts.sample import Sample
@@ -99,11 +99,14 @@ class RankerTask:
         return np.full(len(rows), self.share)
 
     def review(self, history: list[Metrics]) -> Review:
+        """Keep the weights that rank best. The holdout's loss turns up long before that, so it would stop too soon."""
         held_out = np.flatnonzero(self.data.held_out)
-        replies = self.replies[held_out].sum()
+        replies = float(self.replies[held_out].sum())
         if replies < _SMALLEST_HOLDOUT:
-            return by_holdout_loss({}, history)
-        total = torch.zeros((), device=self.team.device)
+            return Review({}, keep=True, stop=False)
+        right = torch.zeros((), device=self.team.device)
         for rows in sorted_batches(self.team.share(held_out), self.data.conversations.lengths, 256):
-            total += self.model(*self.inputs(rows)).sum()
-        return by_holdout_loss({"holdout_loss": self.team.total(total).item() / float(replies)}, history)
+            wanted, *tensors = self.inputs(rows)
+            right += (self.model.scores(*tensors).argmax(1) == wanted).sum()
+        top1 = self.team.total(right).item() / replies
+        return Review({"holdout_top1": top1}, keep=all(top1 >= entry["holdout_top1"] for entry in history), stop=False)
