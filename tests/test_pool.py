@@ -172,3 +172,10 @@ def test_a_newer_format_and_a_damaged_pool_are_refused(tmp_path):
     (copy / "versions/0001/manifest.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(dsec.DsecError, match="Upgrade dsec"):
         dsec.Pool.load(copy)
+
+
+def test_a_build_does_not_replace_edits_made_by_hand(demo, tmp_path):
+    file = shutil.copytree(FORMAT_1, tmp_path / "pool") / "pool.parquet"
+    pl.read_parquet(file).with_columns(status=pl.lit("approved")).write_parquet(file)
+    with pytest.raises(dsec.DsecError, match="edited by hand"):
+        dsec.build(demo / "chats.csv", tmp_path / "pool")

@@ -1,109 +1,27 @@
-import csv
-import gzip
-import io
 import json
 from datetime import datetime
 
-import openpyxl
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from saved_files import (
+    AS_SAVED,
+    EXCHANGE,
+    EXPECTED,
+    HELP_DESKS,
+    ROWS,
+    ZENDESK,
+    as_csv,
+    as_jsonl,
+    as_parquet,
+    as_xlsx,
+    read,
+    records,
+    turns,
+    write,
+)
 
 import dsec
-from dsec.config import load_settings
-from dsec.pipeline.corpus import scratch_corpus
-from dsec.reading import source
-from dsec.store.inputs import find_files
-from dsec.store.parts import make_reader, plan_parts, read_part
-
-HEADER = ["conversation_id", "turn", "speaker", "text"]
-ROWS = [
-    ["007", 0, "customer", "My café order; it’s late"],
-    ["007", 1, "agent", 'Sorry, "really".\nLet me look.'],
-    ["7", 0, "agent", "Hello"],
-]
-EXPECTED = [tuple(row) for row in ROWS]
-EXCHANGE = [("customer", "Where is it?"), ("agent", "On its way.")]
-
-
-def as_csv(rows=ROWS, header=HEADER, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **dialect).writerows([header, *rows])
-    return text.getvalue()
-
-
-def as_xlsx(*sheets):
-    book, content = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        sheet = book.create_sheet()
-        for row in rows:
-            sheet.append(row)
-    book.save(content)
-    return content.getvalue()
-
-
-def as_parquet(rows=ROWS):
-    content = io.BytesIO()
-    pl.DataFrame(rows, HEADER, orient="row").write_parquet(content)
-    return content.getvalue()
-
-
-def records(rows=ROWS):
-    return [dict(zip(HEADER, row, strict=True)) for row in rows]
-
-
-def as_jsonl(values):
-    return "".join(json.dumps(value) + "\n" for value in values)
-
-
-def write(folder, files):
-    for name, content in files.items():
-        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return folder
-
-
-def read(path, columns=HEADER, **chosen):
-    reader, files = make_reader(find_files(path), load_settings(None, {"input": chosen}).input)
-    return (
-        pl.concat(table for part in plan_parts(files, 100) for table in read_part(part, reader, 100))
-        .select(columns)
-        .rows()
-    )
-
-
-def turns(path, **chosen):
-    """Speaker and masked text, in each conversation's order."""
-    with scratch_corpus(path, load_settings(None, {"input": chosen}).input) as corpus:
-        return [
-            ("agent" if agent else "customer", text) for agent, text in corpus.turns(0).select("agent", "text").rows()
-        ]
-
-
-AS_SAVED = {
-    "plain.csv": as_csv(lineterminator="\n"),
-    "crlf-bom.csv": as_csv().encode("utf-8-sig"),
-    "semicolons-windows.csv": as_csv(delimiter=";").encode("cp1252"),
-    "unicode.tsv": as_csv(delimiter="\t").encode("utf-16"),
-    "title.csv": "Chat export, January\n\n" + as_csv(),
-    "sep-line.csv": "sep=;\n" + as_csv(delimiter=";"),
-    "blank-rows.csv": as_csv([ROWS[0], [], ["", "", "", ""], *ROWS[1:], []]),
-    "padded-headers.csv": as_csv(header=[" Conversation ID ", "TURN", " Speaker", "Text "]),
-    "other-names.csv": as_csv(
-        [[*row[:2], row[2].replace("customer", "End-User").upper(), row[3]] for row in ROWS],
-        ["ticket_id", "Seq", "role", "Body"],
-    ),
-    "two-files-joined.csv": as_csv(ROWS[:1]) + as_csv(ROWS[1:]),
-    "packed.CSV.GZ": gzip.compress(as_csv().encode()),
-    "lines.jsonl": as_jsonl(records()),
-    "lines.jsonl.gz": gzip.compress(as_jsonl(records()).encode()),
-    "lines.json": as_jsonl(records()),
-    "list.json": json.dumps(records(), indent=2),
-    "wrapped.json": json.dumps({"records": records(), "done": True}),
-    "book.xlsx": as_xlsx([["Export"], [], HEADER, *ROWS[:2]], [["Notes"]], [HEADER, ROWS[2]]),
-    "table.parquet": as_parquet(),
-    "table.parquet.gz": gzip.compress(as_parquet()),
-}
 
 
 @pytest.mark.parametrize("name", AS_SAVED)
@@ -134,95 +52,6 @@ TRICKY = ["007", "NA", "null", "1e3", "2024-01-05", "True"]
 )
 def test_messages_stay_the_text_they_are(tmp_path, files):
     assert [text.strip() for (text,) in read(write(tmp_path, files), ["text"])] == TRICKY
-
-
-CONNECT = [
-    {
-        "AbsoluteTime": "2024-01-05T10:00:09.000Z",
-        "Type": "MESSAGE",
-        "ContentType": "text/plain",
-        "ParticipantRole": "AGENT",
-        "Content": "On its way.",
-    },
-    {"AbsoluteTime": "2024-01-05T10:00:00.000Z", "Type": "EVENT", "ParticipantRole": "AGENT"},
-    {
-        "AbsoluteTime": "2024-01-05T10:00:01.000Z",
-        "Type": "MESSAGE",
-        "ContentType": "text/plain",
-        "ParticipantRole": "SYSTEM",
-        "Content": "Please hold.",
-    },
-    {
-        "AbsoluteTime": "2024-01-05T10:00:05.500Z",
-        "Type": "MESSAGE",
-        "ContentType": "text/plain",
-        "ParticipantRole": "CUSTOMER",
-        "Content": "Where is it?",
-    },
-]
-ZENDESK = (
-    "ticket_id,author_id,public,created_at,body\n"
-    "1,55,true,2024-01-05T10:00:00Z,Where is it?\n"
-    "1,9,false,2024-01-05T10:01:00Z,Lost again\n"
-    "1,9,true,2024-01-05T10:02:00Z,<p>On its&nbsp;<b>way</b>.</p><blockquote>Where is it?</blockquote>\n"
-)
-HELP_DESKS = {
-    "chat": {
-        "a.jsonl": as_jsonl(
-            [
-                {
-                    "messages": [
-                        {"role": "system", "content": "Be kind."},
-                        {"role": "user", "content": [{"type": "image_url"}, {"type": "text", "text": "Where is it?"}]},
-                        {"role": "assistant", "content": None, "tool_calls": [{"id": "1"}]},
-                        {"role": "tool", "content": "shipped"},
-                        {"role": "assistant", "content": "On its way."},
-                    ]
-                }
-            ]
-        )
-    },
-    "amazon connect": {"a.json": json.dumps({"ContactId": "x", "Transcript": CONNECT})},
-    "contact lens": {"a.json": json.dumps({"CustomerMetadata": {"ContactId": "x"}, "Transcript": CONNECT})},
-    "salesforce": {
-        "a.csv": (
-            "ConversationId,Seq,ActorType,Message\n"
-            "x,3,Agent,On its way.\n"
-            "x,0,Bot,Hi\n"
-            "x,1,EndUser,Where is it?\n"
-            "x,2,Supervisor,Be brief\n"
-        )
-    },
-    "chatwoot": {
-        "a.csv": (
-            "conversation_id,message_type,private,sender_type,content\n"
-            "1,0,f,Contact,Where is it?\n"
-            "1,1,f,AgentBot,Hi\n"
-            "1,2,f,,Assigned\n"
-            "1,1,t,User,Lost again\n"
-            "1,1,f,User,On its way.\n"
-        )
-    },
-    "sender objects": {
-        "a.jsonl": as_jsonl(
-            {"chat_id": 1, "sender": {"type": role}, "text": text} for role, text in [*EXCHANGE, ("bot", "Hi")]
-        )
-    },
-    "notes by other names": {
-        "a.csv": "chat_id,user_type,is_private,message_type,text\n1,customer,0,text,Where is it?\n"
-        "1,agent,1,text,Fraud\n1,agent,0,note,Fraud\n1,agent,0,text,On its way.\n"
-    },
-    "an empty contact too": {"a.json": json.dumps({"Transcript": []}), "b.json": json.dumps({"Transcript": CONNECT})},
-    "files named like others": {
-        "license_renewals.csv": "chat_id,role,text\n1,customer,Where is it?\n",
-        "premium_users.csv": "id,chat_id,role,text\n5,1,agent,On its way.\n",
-    },
-    "another sender_type": {"a.csv": "chat_id,sender_type,text\n1,user,Where is it?\n1,agent,On its way.\n"},
-    "zendesk": {
-        "comments.csv": ZENDESK,
-        "users.json": json.dumps({"users": [{"id": 55, "role": "end-user"}, {"id": 9, "role": "admin"}]}),
-    },
-}
 
 
 @pytest.mark.parametrize("name", HELP_DESKS)
@@ -338,65 +167,6 @@ def test_without_turn_or_timestamp_every_row_counts(tmp_path):
     assert dsec.inspect(write(tmp_path, {"a.csv": "chat_id,text\n1,Hi\n1,Hi\n"}))["agent_turns"] == 2
 
 
-BAD = {
-    "cut.parquet": (as_parquet()[:-20], "damaged"),
-    "cut.csv": (as_csv()[:-30], "not valid CSV"),
-    "cut.csv.gz": (gzip.compress(as_csv().encode())[:-12], "damaged"),
-    "cut.jsonl": (as_jsonl(records())[:-9], "line 3 is not valid JSON"),
-    "cut.json": (json.dumps(records())[:-9], "not valid JSON"),
-    "cut.xlsx": (AS_SAVED["book.xlsx"][:-50], "damaged"),
-    "deep.jsonl": ('{"text": "x", "y": ' + "[" * 100_000 + "\n", "nested too deeply"),
-    "long-line.txt.gz": (gzip.compress(b"x" * (source.MAX_LINE + 1), 1), "line of over"),
-    "empty.csv": ("", "no header"),
-    "unquoted.csv": ("speaker,text\nagent,Hello, there\n", "line 2"),
-    "no-text.csv": ("id,Remark\n1,Hi\n", "no `text` column among id, Remark. Choose it with --set input.text_column"),
-    "no-text.jsonl": ('{"id": 1, "remark": "Hi"}\n', "no `text` column among id, remark"),
-    "two-texts.csv": (
-        "message,body\nHi,Ho\n",
-        "message and body could both be `text`. Choose it with --set input.text_column",
-    ),
-    "odd-roles.csv": ("role,text\nbuyer,Hi\nseller,Ho\n", r"\(buyer, seller\) are not known roles.*input.agents"),
-    "two-customers.csv": ("role,text\nuser,Hi\ncontact,Ho\n", "input.agents=user"),
-    "no-users.csv": (ZENDESK, "users.csv"),
-    "dates.csv": ("chat_id,timestamp,text\n1,01/02/2024 10:00,Hi\n", "01/02/2024 10:00.*input.day_first"),
-    "short-last-row.csv": ("text,rating\nHello,5\nHel", "line 3"),
-    "zeros.csv": (as_csv() + "\0" * 99, "zero bytes"),
-    "stray-byte.csv": ("text\nDésolé, reçu\n".replace(",", "").encode() + b"caf\xe9 noir\n", "input.encoding"),
-    "data-for-a-header.csv": ("chat,type,msg\n1,message,Hi\n", "no `text` column"),
-    "turns.csv": ("turn,text\nfirst,Hi\n", "whole numbers"),
-    "picture.png": (b"", "Cannot tell the format"),
-}
-
-
-@pytest.mark.parametrize("name", BAD)
-def test_a_bad_file_fails_the_run_by_name(tmp_path, name):
-    content, cause = BAD[name]
-    with pytest.raises(dsec.DsecError, match=cause) as caught:
-        dsec.inspect(write(tmp_path, {"good.csv": as_csv(), name: content}))
-    assert name in str(caught.value)
-
-
-def test_a_document_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(source, "MAX_DOCUMENT", 50)
-    with pytest.raises(dsec.DsecError, match="JSON Lines"):
-        dsec.inspect(write(tmp_path, {"a.json": json.dumps(records())}))
-
-
-@pytest.mark.parametrize(
-    "content",
-    [
-        "1,agent,Hello Okonkwo\n",
-        "Maria Okonkwo,customer,Hello\n",
-        "sender,text\nOkonkwo,Hello\n",
-        "chat_id,timestamp,text\n1,Okonkwo,Hello\n",
-    ],
-)
-def test_errors_quote_no_chat(tmp_path, content):
-    with pytest.raises(dsec.DsecError) as caught:
-        dsec.inspect(write(tmp_path, {"a.csv": content}))
-    assert "Okonkwo" not in str(caught.value)
-
-
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
 @given(
     st.lists(st.text(st.sampled_from("a7 ,;\t\"'\n\\{é好😀"), min_size=1, max_size=12), min_size=1, max_size=5),
@@ -410,16 +180,3 @@ def test_any_text_comes_back_from_every_format(tmp_path_factory, texts, delimite
         "c.parquet": as_parquet(rows),
     }
     assert read(write(tmp_path_factory.mktemp("any"), files)) == rows * 3
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=150)
-@given(st.sampled_from(list(AS_SAVED)), st.floats(0, 1), st.binary(max_size=3))
-def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path_factory, name, where, damage):
-    content = AS_SAVED[name].encode() if isinstance(AS_SAVED[name], str) else AS_SAVED[name]
-    place = int(where * len(content))
-    folder = write(tmp_path_factory.mktemp("damaged"), {name: content[:place] + damage + content[place + 2 :]})
-    try:
-        outcome = dsec.inspect(folder)["agent_turns"]
-    except dsec.DsecError as error:
-        outcome = str(error)
-    assert outcome in range(4) or name in outcome

@@ -59,7 +59,9 @@ def _kept_here(closed: socket.socket) -> dict[str, str]:
 def _embedded() -> Iterator[None]:
     with ExitStack() as stack:
         # Ray's logs and spilled objects live here, readable by this user alone, and go when it ends.
-        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="dsec-", ignore_cleanup_errors=True))
+        # Not in TMPDIR, which may be too long a path for Ray's sockets.
+        parent = os.environ.get("RAY_TMPDIR", "/tmp")
+        home = stack.enter_context(tempfile.TemporaryDirectory(prefix="dsec-", dir=parent, ignore_cleanup_errors=True))
         closed = stack.enter_context(socket.socket())
         closed.bind(("127.0.0.1", 0))
         # Even with usage stats off, Ray asks cloud metadata addresses where it runs, unless this file is in HOME.

@@ -70,7 +70,7 @@ def _check_repeats(sample: Sample, settings: Settings) -> None:
 
 def prepare(files: list[InputFile], run: Run) -> Prepared:
     settings, work, progress, tasks = run.settings, run.work, run.progress, run.map_tasks
-    counting = work.stage("count", [file.describe() for file in files], settings.input, settings.unit)
+    counting = work.stage("count", str(work.folder), [file.describe() for file in files], settings.input, settings.unit)
     with progress.stage("Read, mask and count"):
 
         def count() -> tuple[Corpus, Counts]:

@@ -61,7 +61,16 @@ def previous_templates(pool: Location) -> pl.DataFrame | None:
     """What a new version would replace, if anything."""
     if pool.info().is_file:
         raise DsecError(f"{pool} is a file. A pool is a folder: choose another --out.")
-    return read_current(pool)[0] if (pool / POOL_FILE).exists() else None
+    if not (pool / POOL_FILE).exists():
+        return None
+    templates, version = read_current(pool)
+    with damage_reported(pool):
+        published = (version.folder / _TEMPLATES).read_table()
+    if templates.rows() != published.rows():
+        raise DsecError(
+            f"{pool / POOL_FILE} was edited by hand, and a build would replace it. Move it away, or choose another --out."
+        )
+    return templates
 
 
 @contextmanager
