@@ -68,7 +68,8 @@ def previous_templates(pool: Location) -> pl.DataFrame | None:
         published = (version.folder / _TEMPLATES).read_table()
     if templates.rows() != published.rows():
         raise DsecError(
-            f"{pool / POOL_FILE} was edited by hand, and a build would replace it. Move it away, or choose another --out."
+            f"{pool / POOL_FILE} was edited by hand, and a build would replace it. "
+            "Move it away, or choose another --out."
         )
     return templates
 
