@@ -175,4 +175,4 @@ def test_chinese_names_become_whole_slots():
 
 def test_templates_that_differ_only_in_courtesies_are_twins():
     texts = ["Could I have your full name?", "Sure, may I have your full name, please?", "Could I have your order?"]
-    assert leaders(texts) == [0, 0, 2]
+    assert leaders([*texts, "What is your full name?"]) == [0, 0, 2, 0]

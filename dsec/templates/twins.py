@@ -10,6 +10,7 @@ from dsec.transcripts.wordings import as_redacted
 _COURTESY = re.compile(
     r"\b(?:no problem|not a problem|no worries|of course|(?:happy|glad) to help|let me|i can"
     r"|(?:can|could|may) (?:i|you)(?: please)?(?: (?:have|get|give me|tell me|provide(?: me with)?))?"
+    r"|(?:what is|what's|do you have|do you know)(?= your)"
     r"|ok|okay|alright|sure|certainly|please|kindly|and|so|very|just|the|an?"
     r"|好的|当然|很|的|了|是|在|哦|呀|啊|为|给)\b"
 )
