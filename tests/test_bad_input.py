@@ -32,7 +32,10 @@ BAD = {
     "dates.csv": ("chat_id,timestamp,text\n1,01/02/2024 10:00,Hi\n", "01/02/2024 10:00.*input.day_first"),
     "short-last-row.csv": ("text,rating\nHello,5\nHel", "line 3"),
     "zeros.csv": (as_csv() + "\0" * 99, "zero bytes"),
-    "stray-byte.csv": ("text\nDésolé, reçu\n".replace(",", "").encode() + b"caf\xe9 noir\n", "input.encoding"),
+    "stray-byte.csv": (
+        "text\nDésolé, reçu\n".replace(",", "").encode() + b"caf\xe9 noir\n",
+        "stray bytes.*input.encoding",
+    ),
     "data-for-a-header.csv": ("chat,type,msg\n1,message,Hi\n", "no `text` column"),
     "turns.csv": ("turn,text\nfirst,Hi\n", "whole numbers"),
     "picture.png": (b"", "Cannot tell the format"),

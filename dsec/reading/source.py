@@ -21,7 +21,7 @@ _DETECTED_FROM = 2**25
 _USUAL = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 # What else Excel saves as "CSV", by its user's language.
 _REGIONAL = [*(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1253, 1254, 1255, 1256)), "gb18030", "big5"]
-_SURE = 0.2
+_SURE, _MOSTLY_UTF8 = 0.2, 0.8
 
 
 class Unreadable(DsecError):
@@ -41,15 +41,25 @@ def is_gzipped(name: str) -> bool:
     return name.lower().endswith(".gz")
 
 
+def _utf8_share(head: bytes) -> float:
+    """Of the bytes outside ASCII, the share that are valid UTF-8."""
+    plain = len(head.decode("ascii", errors="ignore"))
+    return (len(head.decode(errors="ignore").encode()) - plain) / max(len(head) - plain, 1)
+
+
 def _encoding_of(head: bytes) -> str:
     """A wrong guess would garble every message in silence, so a doubtful one is refused."""
     guess = chardet.detect(
         head, max_bytes=len(head) + 1, include_encodings=_USUAL + _REGIONAL, no_match_encoding="utf-8"
     )
     encoding = codecs.lookup(guess["encoding"] or "utf-8").name
-    doubtful = encoding not in _USUAL and not head.isascii() and guess["confidence"] < _SURE
-    damaged_utf8 = encoding == "cp1252" and not head.decode(errors="ignore").isascii()
-    if doubtful or damaged_utf8:
+    # Text in other scripts is valid UTF-8 here and there by chance. Western text hardly ever is.
+    if not encoding.startswith("utf") and _utf8_share(head) > (0 if encoding == "cp1252" else _MOSTLY_UTF8):
+        raise Unreadable(
+            "it looks like UTF-8 with stray bytes in it. Export it again, or, if none of it is UTF-8, "
+            "name its encoding with --set input.encoding=NAME"
+        )
+    if encoding not in _USUAL and not head.isascii() and guess["confidence"] < _SURE:
         raise Unreadable(
             f"its encoding is unclear. Save it as UTF-8, or name the encoding, as in --set input.encoding={encoding}"
         )
