@@ -233,3 +233,25 @@ def test_a_name_that_is_a_whole_sentence_is_not_spelt_out():
 
 def test_a_rare_surname_by_itself_is_a_slot():
     assert shown([["It was sent by Okonkwo this morning."]] * 20) == {"It was sent by {customer_name} this morning."}
+
+
+PASTED = ["Switch the hub off.", "Take its cord out of the outlet.", "Switch the hub on.", "Wait for the green lamp."]
+USUAL = [[step.replace("outlet", "hub").removesuffix(".") + " now."] for step in PASTED] * 6
+
+
+@pytest.mark.parametrize(("customers", "is_shown"), [(2, False), (3, True)])
+def test_a_pasted_procedure_may_have_an_ordinary_word_that_few_customers_were_sent(customers, is_shown):
+    assert (PASTED[1] in shown([*USUAL, *[PASTED] * customers])) == is_shown
+
+
+@pytest.mark.parametrize(
+    "conversations",
+    [
+        pytest.param([[PASTED[1]]] * 5, id="by itself"),
+        pytest.param([["> Which outlet?", *PASTED]] * 5, id="from the customer"),
+        pytest.param([PASTED] * 5 + [[PASTED[0], *PASTED[2:]]] * 12, id="typed into a macro"),
+        pytest.param([[step.lower() for step in PASTED]] * 5, id="without capitals"),
+    ],
+)
+def test_such_a_word_is_not_shown_where_it_may_be_about_the_customer(conversations):
+    assert not any("outlet" in wording for wording in shown([*USUAL, *conversations]))

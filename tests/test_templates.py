@@ -1,6 +1,7 @@
 """What a support lead reads: whole replies, chosen for the typing that they save, with true counts."""
 
 import random
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,10 @@ from building import build_here, chats, sample_of, texts_of
 import dsec
 from dsec.clustering.initialisation import make_examples
 from dsec.config import Settings
+from dsec.embeddings.pretrained import ENGLISH, MULTILINGUAL, PretrainedEncoder
+from dsec.mining.sentence_embeddings import sentence_vectors
 from dsec.synthetic import synthetic_chats
+from dsec.training.process_group import ALONE
 
 STEPS = [
     "To pair the sensor again, follow these steps:",
@@ -19,12 +23,22 @@ STEPS = [
     "3. Hold the grey button for 5 seconds.",
     "4. Wait until the lamp turns green.",
 ]
+RESET = [
+    "Unplug the hub from the wall.",
+    "Hold the grey button on its back.",
+    "Plug it in while you keep the button down.",
+    "Wait until the lamp turns green.",
+    "Sign in with your account again.",
+]
 OPPOSITES = [
     ("We will call you tomorrow about this.", "You will call us tomorrow about this."),
     ("Your refund was approved this morning.", "Your refund was not approved this morning."),
     ("Siparişiniz bugün iptal edildi.", "Siparişiniz bugün iptal edilmedi."),
 ]
 STARTS, PAPERS = ("delivery", "arrival", "its delivery"), ("receipt", "original receipt", "sales receipt")
+THANKS, ENDINGS = ("Thanks", "Thank you"), (" Help", " today", " again", " Support", " by chat")
+OWNERS, THINGS = ("The", "Your", "That", "Our"), ("parcel", "letter", "box", "driver")
+STATES, PLACES = ("waits at the", "left the", "reached the", "is stuck at the"), ("depot", "office", "border", "shop")
 BRACES = "Type {code} into the box, braces and all."
 
 
@@ -37,6 +51,10 @@ def support_chats(separator=None):
         outcomes = [turn for pair in OPPOSITES for turn in ("> Any news?", pair[rng.random() < 0.35])]
         conversations.append(["> It does not work.", *([separator.join(run)] if separator else run), *outcomes])
     return chats(conversations)
+
+
+def texts_for(runs, folder):
+    return texts_of(build_here(chats([["> It does not work.", *run] for run in runs]), folder))
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +100,7 @@ def test_a_procedure_is_not_repeated_with_an_introduction_and_no_introduction_st
     introduction, *steps = STEPS
     longer = [f"I am sorry about the sensor, and this usually helps with that. {introduction}", *steps]
     runs = [steps] * 60 + [longer] * 20 + [["To change your plan, do as I write below:"]] * 20
-    texts = texts_of(build_here(chats([["> It does not work.", *run] for run in runs]), tmp_path))
+    texts = texts_for(runs, tmp_path)
     assert sum(steps[0] in text for text in texts) == 1
     assert not any(text.endswith(":") for text in texts)
 
@@ -98,8 +116,56 @@ def test_procedures_that_share_steps_each_come_out_whole_and_pleasantries_once(t
     thanks, offer = "Thank you for the information.", "I will be more than happy to assist you."
     runs = [procedures[0]] * 50 + [procedures[1]] * 25 + [unnumbered] * 8
     runs += [[thanks]] * 60 + [[offer]] * 60 + [[thanks, offer]] * 10 + [["I will be happy to assist you."]] * 4
-    texts = texts_of(build_here(chats([["> It does not work.", *run] for run in runs]), tmp_path))
+    texts = texts_for(runs, tmp_path)
     assert set(texts) == {*map("\n".join, procedures), thanks, offer}
+
+
+def test_a_procedure_goes_on_past_a_step_that_often_ends_other_replies(tmp_path):
+    other = ["Open the menu on your phone and choose the hub.", RESET[3]]
+    texts = texts_for([RESET] * 12 + [other] * 30, tmp_path)
+    assert sorted(texts) == sorted(["\n".join(RESET), "\n".join(other)])
+
+
+def test_a_procedure_whose_later_steps_may_not_be_shown_is_not_offered_in_part(tmp_path):
+    unusual = [*RESET[:3], "Wait until the lamp turns greenishly bright.", *RESET[3:]]
+    words = [[" ".join(step.removesuffix(".") for step in RESET) + "."]] * 6
+    texts = texts_for([unusual] * 5 + words, tmp_path)
+    assert texts
+    assert not any("\n" in text and text.startswith(RESET[0]) for text in texts)
+
+
+def test_a_list_number_that_is_in_no_count_is_left_out(tmp_path):
+    assert texts_for([[*RESET[:3], f"6. {RESET[3]}", RESET[4]]] * 12, tmp_path) == ["\n".join(RESET)]
+
+
+@pytest.mark.parametrize("model", [ENGLISH, MULTILINGUAL])
+def test_the_companys_name_does_not_make_two_replies_one(tmp_path, model):
+    thanks, seen = "Thanks for contacting QZX-Trix.", "I can see that you have contacted us regarding QZX-Trix."
+    variations = [f"{opening} for contacting QZX-Trix{ending}." for opening in THANKS for ending in ENDINGS]
+    runs = [[thanks]] * 20 + [[seen]] * 12 + [[text] for text in variations] * 2
+    pool = build_here(chats([["> It does not work.", *run] for run in runs]), tmp_path, {"guide.pretrained": model})
+    assert {template.text: template.support for template in pool.templates}[seen] == 12
+
+
+def test_the_model_reads_a_templates_rare_paraphrases_before_other_rare_sentences():
+    refund = "I have started your refund, and it will be back on your card within a week."
+    rewordings = [
+        f"{opening} your refund, {link} the money should be back on your card {when}."
+        for opening in ("I have now started", "I just processed", "We have issued")
+        for link in ("so", "and")
+        for when in ("in a week", "within the week")
+    ]
+    others = [f"{' '.join(words)}." for words in product(OWNERS, THINGS, STATES, PLACES)]
+    runs = [[refund]] * 6 + [[text] for text in [*rewordings, *others]]
+    encoder, read = PretrainedEncoder(ENGLISH), []
+
+    def encode(texts):
+        read.extend(texts["text"])
+        return encoder.encode(texts["text"].to_list(), ALONE)
+
+    sentence_vectors(sample_of(chats(runs)), encoder, 100, encode)
+    assert set(rewordings) <= set(read)
+    assert len(read) <= 100
 
 
 def test_a_policy_that_is_never_sent_twice_gets_a_template_of_sentences_that_were(tmp_path):

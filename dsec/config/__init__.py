@@ -1,6 +1,7 @@
 """Settings: defaults, then the method's preset, then a YAML file, then dotted overrides."""
 
 import difflib
+import math
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -54,6 +55,10 @@ class Settings(MethodSettings):
     @property
     def word_evidence(self) -> int:
         return max(self.word_conversations, self.min_conversations)
+
+    @property
+    def procedure_evidence(self) -> int:
+        return max(math.ceil(self.word_evidence / 2), self.min_conversations)
 
     @property
     def constant_evidence(self) -> int:

@@ -118,7 +118,7 @@ class LossSettings(Section):
 
 class GuideSettings(Section):
     pretrained: Annotated[str, AfterValidator(lambda name: model_name(name, "auto"))] | None = "auto"
-    pretrained_replies: int = Field(default=2000, ge=100)
+    pretrained_replies: int = Field(default=5000, ge=100)
     context: bool = True
     slots: bool = True
 

@@ -55,7 +55,7 @@ def _wordings(
         others.sort(key=lambda key: -len(sent_to[key]))
         uses.append({key: len(sent_to[key]) for key in (own, *others[:VARIANTS])})
     examples = {key: examples[key] for each in uses for key in each}
-    texts = dict(zip(examples, texts_of(Candidates.of(examples, valued.candidates.cuts), sample), strict=True))
+    texts = dict(zip(examples, texts_of(Candidates.of(examples), sample), strict=True))
     return [{texts[key]: count for key, count in each.items()} for each in uses]
 
 

@@ -28,6 +28,8 @@ class PretrainedVectors:
     texts: pl.Series
     """What the model was given, each once."""
     vectors: Floats
+    company: str | None = None
+    """The name that the model was given as "company"."""
 
 
 def _foreign(texts: pl.Series, knows: Callable[[list[str]], list[bool]]) -> Flags:
@@ -51,7 +53,7 @@ def pretrained_embedder(known: PretrainedVectors) -> Embed:
     vectors, encoder = dict(zip(known.texts, known.vectors, strict=True)), cache(lambda: PretrainedEncoder(known.model))
 
     def embed(wordings: pl.Series) -> Embeddings:
-        texts = as_spoken(wordings)
+        texts = as_spoken(wordings, known.company)
         if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
             vectors.update(zip(new, encoder().encode(new, replace(ALONE, precision="auto")), strict=True))
         stacked = np.stack([vectors[text] for text in texts])

@@ -12,6 +12,7 @@ from dsec.slots.observations import observe
 from dsec.text.template_syntax import key_of
 
 _FULL_CARE = 3
+_FEWEST_BONDS = 3  # A pasted procedure has at least this many pairs of sentences that seldom come apart.
 
 
 def _customers_by_key(sentences: pl.DataFrame, enough: int) -> pl.DataFrame:
@@ -26,11 +27,33 @@ def _customers_by_key(sentences: pl.DataFrame, enough: int) -> pl.DataFrame:
     return sent.group_by("key").agg(customers=pl.col("customer").n_unique())
 
 
-def _wordings(spans: pl.DataFrame, settings: Settings) -> pl.DataFrame:
+def _with_pasted(sentences: pl.DataFrame) -> pl.DataFrame:
+    """Add `pasted`, for a sentence of a long passage that several customers were sent word for word.
+
+    Two neighbours have a bond if most customers who got either got both. A remark to one customer has none with the
+    greetings around it, and a detail that is typed into a macro has none with the rest of the macro.
+    """
+    customers, key = pl.col("customer").n_unique(), pl.col("key")
+    in_run = pl.col("run").eq_missing(pl.col("run").shift())
+    bond, uses = pl.col("bond"), pl.col("uses")
+    return (
+        sentences.with_columns(before=pl.when(in_run).then(key.shift()), uses=customers.over(key))
+        .with_columns(together=pl.when(pl.col("before") != key).then(customers.over(key, "before")).otherwise(0))
+        .with_columns(
+            passage=(pl.col("together") < 2).cum_sum(),
+            bond=(pl.col("together") > 1) & (2 * pl.col("together") > pl.max_horizontal(uses, uses.shift())),
+        )
+        .with_columns(pasted=(bond | bond.shift(-1, fill_value=False)) & (bond.sum().over("passage") >= _FEWEST_BONDS))
+    )
+
+
+def _wordings(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> pl.DataFrame:
     slot, space = pl.col("slot"), pl.col("piece").str.extract(r"^(\s?)")
     # A slot that holds a closing bracket without its opening one would leave the wording's bracket open.
     takes_a_bracket = slot & pl.col("piece").str.contains("^[^(（]*[)）]")
     word = pl.when(slot).then(pl.lit("{} ")).when(~pl.col("word").str.contains(r"^\p{P}+$")).then(pl.col("word") + " ")
+    rare = pl.col("rare") & ~slot
+    ordinary = ~pl.col("member") & ~pl.col("supplied") & pl.col("in_mixed_case")
     sentences = (
         with_names(spans)
         .with_columns(takes_a_bracket=takes_a_bracket, words=word)
@@ -42,15 +65,24 @@ def _wordings(spans: pl.DataFrame, settings: Settings) -> pl.DataFrame:
             pl.col("words").str.join(""),
             names=pl.col("word").filter(slot & pl.col("person")).str.join(" "),
             wording=pl.col("piece").str.join(""),
-            safe=~((pl.col("rare") & ~slot) | pl.any_horizontal("exception", "likely_value", "takes_a_bracket")).any(),
+            has_rare_word=rare.any(),
+            safe=~((rare & ~ordinary) | pl.any_horizontal("exception", "likely_value", "takes_a_bracket")).any(),
         )
-        .with_columns(key=key_of(pl.col("wording")), words=" " + pl.col("words"))
+        .with_columns(key=key_of(pl.col("wording")), words=" " + pl.col("words"), run=runs)
+        .pipe(_with_pasted)
+        .with_columns(safe=pl.col("safe") & (pl.col("pasted") | ~pl.col("has_rare_word")))
     )
     # A popular value reaches a few customers in the same sentence by chance, and a few conversations with the same
     # name in a sentence may be one customer's.
     same_name = ((pl.col("names") != "") & (pl.col("names").n_unique() == 1)).over("key")
     doubtful = (pl.col("doubtful").mean().over("key") >= 0.5) | same_name
-    needed = pl.when(doubtful).then(settings.word_evidence).otherwise(settings.min_conversations)
+    needed = (
+        pl.when(doubtful)
+        .then(settings.word_evidence)
+        .when("has_rare_word")
+        .then(settings.procedure_evidence)
+        .otherwise(settings.min_conversations)
+    )
     return sentences.join(
         _customers_by_key(sentences, settings.min_conversations), on="key", how="left", maintain_order="left"
     ).select("wording", "key", eligible=pl.col("safe") & (pl.col("customers") >= needed))
@@ -89,7 +121,7 @@ def find_wordings(
         for tokens in observe(sentences, customer_turns, settings)
     )
     spans = compare_sentences(agents, sentences["run"], settings)
-    return _wordings(spans, settings), _safe_words(spans, customers, settings.word_evidence)
+    return _wordings(spans, sentences["run"], settings), _safe_words(spans, customers, settings.word_evidence)
 
 
 def _care(wording: pl.Expr) -> pl.Expr:

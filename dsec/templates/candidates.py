@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from dsec.arrays import Floats, Ints, Ragged
+from dsec.arrays import Ints, Ragged
 from dsec.sameness.agent_sentences import AgentSentences
 from dsec.templates.table import LONGEST
 from dsec.text.template_syntax import with_distinct_slots
@@ -17,13 +17,10 @@ from dsec.transcripts.sample import Sample
 
 _DISTINCT = 0.8  # A run with a smaller share of different sentences was pasted twice.
 _LAYOUT = 6  # A line break and a list marker add about this many characters to a sentence.
-_OFTEN_AT_AN_EDGE = 0.35
 _RIVAL = 0.1  # of the customers of the best wording
 _MOST_SENTENCES = 40
 _CLOSENESS = 10  # A cosine that is higher by 0.1 is worth e times as many customers.
 _WORDS_A_SLOT = 3  # A text with fewer says little.
-_OFTEN = 0.2  # of the uses of the rarer sentence
-_PARTED = 0.5
 _INTRODUCTION = "[:：>]$"
 
 
@@ -33,17 +30,14 @@ class Candidates:
     """Each candidate's rows of `Sample.wordings`."""
     examples: Ints
     """Where in `Sample.sentences` each was sent. Its line breaks and list numbers are taken from there."""
-    cuts: Floats
-    """Shape (2, sentences + 1): the harm of starting, or of ending, before each of `Sample.sentences`. It is 1 between
-    the steps of a list, and less where it parts two sentences that usually come together."""
 
     @classmethod
-    def of(cls, examples: Mapping[tuple[int, ...], int], cuts: Floats) -> Candidates:
+    def of(cls, examples: Mapping[tuple[int, ...], int]) -> Candidates:
         values, lengths = np.fromiter(chain(*examples), np.int64), np.fromiter(map(len, examples), np.int64)
-        return cls(Ragged.of_lengths(values, lengths), np.fromiter(examples.values(), np.int64), cuts)
+        return cls(Ragged.of_lengths(values, lengths), np.fromiter(examples.values(), np.int64))
 
     def take(self, rows: Ints) -> Candidates:
-        return Candidates(self.sentences.take(rows), self.examples[rows], self.cuts)
+        return Candidates(self.sentences.take(rows), self.examples[rows])
 
 
 def _stand_ins(verdicts: sparse.csr_matrix, customers: Ints) -> Ints:
@@ -82,63 +76,48 @@ def _continues_list() -> pl.Expr:
     return within.over("run").fill_null(False) & (pl.col("run") == pl.col("run").shift())
 
 
-def _with_links(sentences: pl.DataFrame, usual: Ints, min_conversations: int) -> pl.DataFrame:
-    """Add `in_list`, `linked` for a sentence that belongs with the one before it, and `follows` for one that may.
+def with_neighbours(
+    sample: Sample, replies: AgentSentences, verdicts: sparse.csr_matrix, min_conversations: int
+) -> pl.DataFrame:
+    """`Sample.sentences`, with what is known of each one's place among its neighbours.
 
-    Two sentences belong together if agents often send them so, unless either is often the edge of a reply by itself.
+    `verdicts` has a row for each wording, which is empty unless the wording is eligible.
+    `usual`         the eligible wording that stands for the sentence, or -1
+    `in_run`        it comes straight after another of the agent's sentences
+    `within_steps`  see `_continues_list`
+    `in_list`       it is within a list's steps, or follows an introduction
+    `linked`        one template may have both it and the sentence before it
     """
-    wording, customers = pl.col("usual"), pl.col("customer").n_unique()
-    in_run = pl.col("run") == pl.col("run").shift()
-    together = customers.over("pair")
+    usual = _stand_ins(verdicts, sample.wordings["customers"].to_numpy())[replies.transcript.wordings]
+    wording, in_run = pl.col("usual"), pl.col("in_run")
+    repeated = pl.col("customer").n_unique().over(wording, "before", in_run) >= min_conversations
+    together = (repeated | (pl.col("turn") == pl.col("turn").shift())) & (wording != pl.col("before"))
+    introduced = in_run & pl.col("text").str.contains(_INTRODUCTION).shift()
     return (
-        sentences.with_columns(usual=usual, in_run=in_run.fill_null(False), within_steps=_continues_list())
-        .with_columns(
-            follows=pl.col("in_run") & (pl.min_horizontal(wording, wording.shift()) >= 0),
-            in_list=(
-                pl.col("within_steps") | (pl.col("in_run") & pl.col("text").str.contains(_INTRODUCTION).shift())
-            ).fill_null(False),
-            ends_run=~pl.col("in_run").shift(-1, fill_value=False),
-        )
-        .with_columns(
-            pair=pl.when("follows").then(pl.struct(wording, before=wording.shift())),
-            uses=customers.over(wording),
-            opens=(~pl.col("in_run")).mean().over(wording) > _OFTEN_AT_AN_EDGE,
-            closes=pl.col("ends_run").mean().over(wording) > _OFTEN_AT_AN_EDGE,
-        )
-        .with_columns(rarer=pl.min_horizontal("uses", pl.col("uses").shift()), repeated=together >= min_conversations)
-        .with_columns(often=pl.col("repeated") & (together >= _OFTEN * pl.col("rarer")) & (wording != wording.shift()))
-        .with_columns(
-            linked=pl.col("follows")
-            & (pl.col("in_list") | (pl.col("often") & ~pl.col("opens") & ~pl.col("closes").shift())),
-            follows=pl.col("follows") & (pl.col("turn") == pl.col("turn").shift()) & (wording != wording.shift()),
-        )
-        .with_columns(
-            usually_follows=(pl.col("linked") & (2 * together > pl.col("uses"))).fill_null(False),
-            usually_precedes=(pl.col("linked") & (2 * together > pl.col("uses").shift())).fill_null(False),
-        )
+        sample.sentences.with_columns(usual=usual, within_steps=_continues_list())
+        .with_columns(in_run=pl.col("run").eq_missing(pl.col("run").shift()), before=wording.shift(fill_value=-1))
+        .with_columns(in_list=pl.col("within_steps") | introduced)
+        .with_columns(linked=in_run & (pl.min_horizontal(wording, "before") >= 0) & (pl.col("in_list") | together))
     )
 
 
 def list_candidates(
-    sample: Sample, replies: AgentSentences, verdicts: sparse.csr_matrix, min_conversations: int
+    linked: pl.DataFrame, sample: Sample, replies: AgentSentences, verdicts: sparse.csr_matrix
 ) -> Candidates:
-    """`verdicts` has a row for each wording, which is empty unless the wording is eligible.
+    """`linked` is from `with_neighbours`.
 
     A sentence that is too rare to be shown is replaced by a paraphrase that is not, so a reply that is worded
     differently each time still has candidates. A numbered list is never cut, and a sentence that is usually a list's
     step or introduction is no candidate by itself. No candidate opens with a comma or a full stop.
     """
-    said, wordings = replies.transcript.wordings, sample.wordings
-    usual = _stand_ins(verdicts, wordings["customers"].to_numpy())[said]
-    linked = _with_links(sample.sentences, usual, min_conversations)
-    shown = _shown(sample, replies, verdicts)
+    wordings, shown = sample.wordings, _shown(sample, replies, verdicts)
     leads_on = pl.col("in_list").shift(-1, fill_value=False)
     before_step = (pl.col("in_run") & (pl.col("marker") != "")).shift(-1, fill_value=False)
     chains = (
         linked.with_row_index("position")
         .with_columns(
             own=shown,
-            chain=(~pl.col("linked") & ~pl.col("follows")).cum_sum(),
+            chain=(~pl.col("linked")).cum_sum(),
             may_start=~pl.col("in_list") & ~pl.col("text").str.contains(r"^(?:[,;，、]|\. )"),
             may_end=~leads_on,
             is_step=(pl.col("in_list") | leads_on | before_step).mean().over("usual") > 0.5,
@@ -177,22 +156,24 @@ def list_candidates(
                     and sum(lengths[row] + _LAYOUT for row in own) <= LONGEST
                 ):
                     examples.setdefault(own, position + start)
-    cuts = linked.select(
-        pl.max_horizontal("within_steps", _PARTED * pl.col(usually)).alias(usually)
-        for usually in ("usually_follows", "usually_precedes")
-    )
-    return Candidates.of(examples, np.pad(cuts.to_numpy().T, ((0, 0), (0, 1))))
+    return Candidates.of(examples)
 
 
 def texts_of(candidates: Candidates, sample: Sample) -> list[str]:
-    """With the line breaks and list markers of each one's example. A lone sentence needs no marker."""
+    """With the line breaks and list markers of each one's example.
+
+    A lone sentence needs no marker. Nor does a number that is not part of a count, which pasting has left behind.
+    """
     parts = candidates.sentences
     offsets = np.arange(len(parts.values)) - parts.offsets[parts.row_of_value]
     layout = sample.sentences.select("separator", "marker")[candidates.examples[parts.row_of_value] + offsets]
-    pieces = layout.select(
-        candidate=parts.row_of_value,
+    number = pl.col("marker").str.extract("([0-9]+)").cast(pl.Int32)
+    counts = (number == number.shift().forward_fill() + 1) | (number == number.shift(-1).backward_fill() - 1)
+    marked = ((pl.len() > 1) & (number.is_null() | counts)).over("candidate")
+    pieces = layout.with_columns(candidate=parts.row_of_value).select(
+        "candidate",
         text=pl.col("separator")
-        + pl.when(pl.Series(parts.lengths[parts.row_of_value] > 1)).then("marker").otherwise(pl.lit(""))
+        + pl.when(marked).then("marker").otherwise(pl.lit(""))
         + sample.wordings["wording"].gather(parts.values),
     )
     texts = pieces.group_by("candidate", maintain_order=True).agg(pl.col("text").str.join("").str.strip_chars())

@@ -10,9 +10,10 @@ from dsec.arrays import Flags, Floats, Ints
 from dsec.sameness.agent_sentences import AgentSentences
 from dsec.templates.redundancy import Said
 from dsec.templates.valuation import ValuedCandidates
+from dsec.text.sentences import LONGEST_PASSAGE
 
 _NOTHING = 1e-3  # characters
-_SAME_CLUSTER = 0.2  # A cluster's further lines keep at most this share of their worth.
+_SAME_CLUSTER = 0.2  # A cluster's further short templates keep at most this share of their worth.
 _OWN_CLUSTER = 0.2  # A cluster with no template keeps this share of its value, however like the pool it seems.
 
 
@@ -42,7 +43,8 @@ class _Pool:
             return 0
         opens_cluster = valued.clusters[candidate] not in self.clusters
         novelty = self.said.novelty(candidate, opens_cluster)
-        if valued.one_line[candidate] and not opens_cluster:
+        is_short = valued.one_line[candidate] or len(valued.passages.rows_of(candidate)) <= LONGEST_PASSAGE
+        if is_short and not opens_cluster:
             novelty = min(novelty, _SAME_CLUSTER)
         # Where the pool already writes most of the candidate's replies, it serves the rest of their cluster too.
         unserved = added.sum() / self.values[rows].sum()

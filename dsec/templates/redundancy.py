@@ -15,8 +15,8 @@ import polars as pl
 from dsec.arrays import Flags, Floats, Ints, Ragged
 from dsec.sameness.alignment import PICK_COST
 from dsec.sameness.rule import MOSTLY, Embeddings, Sentences, contradict, read_sentences, share_words
+from dsec.text.sentences import LONGEST_PASSAGE
 
-_SHORT = 3  # A text with more sentences than this is a procedure.
 _USE = 0.4  # The weight of `z` in the comparison.
 _DOUBT = 0.14  # Passages are one reply from the cosine of paraphrases up, and two replies from this far below it.
 _OPPOSED = 0.7  # "Turn it off" is worth less beside "Turn it on", since many such pairs only differ in wording.
@@ -117,7 +117,7 @@ class Said:
         for template, length in shared.items():
             own = self._passages.rows_of(template)
             little_more = len(rows) > len(own) and self._lengths[rows].sum() - length <= PICK_COST
-            if length >= MOSTLY * self._lengths[own].sum() and (little_more or len(own) > _SHORT):
+            if length >= MOSTLY * self._lengths[own].sum() and (little_more or len(own) > LONGEST_PASSAGE):
                 return True
         return False
 
@@ -132,5 +132,5 @@ class Said:
         if len(rows) == 1 or (whole >= 0 and opens_cluster):
             return as_a_whole
         share = self._sureness[rows] @ self._lengths[rows] / self._lengths[rows].sum()
-        partly = _PARTLY if len(rows) <= _SHORT else _PARTLY_FOR_PROCEDURES
+        partly = _PARTLY if len(rows) <= LONGEST_PASSAGE else _PARTLY_FOR_PROCEDURES
         return max(0, min(as_a_whole, (_WHOLLY - share) / (_WHOLLY - partly)))

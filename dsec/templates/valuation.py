@@ -11,8 +11,9 @@ from dsec.clustering.model import Clusterer
 from dsec.sameness.agent_sentences import AgentSentences
 from dsec.sameness.alignment import PICK_COST, Fits, find_fits
 from dsec.sameness.rule import compare_all
-from dsec.templates.candidates import Candidates, list_candidates, texts_of
+from dsec.templates.candidates import Candidates, list_candidates, texts_of, with_neighbours
 from dsec.templates.redundancy import Passages, read_passages
+from dsec.templates.wholeness import wholeness
 from dsec.text.content_words import spelt_lengths
 from dsec.text.template_syntax import as_masked
 from dsec.text.tokens import SLOT
@@ -82,13 +83,10 @@ def _times_sent(candidates: Candidates, fits: Fits, replies: AgentSentences) -> 
     return np.bincount(fits.templates, verbatim & ~_splits_a_line(fits, replies), len(own)).astype(float)
 
 
-def _quality(candidates: Candidates, fits: Fits, sent: Floats, sample: Sample, lengths: Ints) -> Floats:
-    """Careless typing lowers it, and so does being a piece of a longer reply or being put together from several."""
+def _polish(candidates: Candidates, sent: Floats, sample: Sample, lengths: Ints) -> Floats:
+    """Careless typing lowers it, and so does being put together from several replies."""
     faults = _sums(candidates, (3 - sample.wordings["care"].to_numpy()) * lengths) / _sums(candidates, lengths).clip(1)
-    cut = np.bincount(
-        fits.templates, np.maximum(candidates.cuts[0, fits.starts], candidates.cuts[1, fits.ends]), len(sent)
-    ) / np.diff(fits.offsets).clip(1)
-    return (1 - _CARELESS * faults) * (1 - cut) * (1 - _NEVER_SENT / (1 + sent) ** 2)
+    return (1 - _CARELESS * faults) * (1 - _NEVER_SENT / (1 + sent) ** 2)
 
 
 def _cluster_values(
@@ -103,13 +101,14 @@ def _cluster_values(
     """For each of some candidates, a share of what the best of those in its cluster would save on that cluster.
 
     `z` has a row for each of the sample's replies. The value is the same for a whole cluster, so that it decides which
-    clusters get a template and leaves the wording to the fits.
+    clusters get a template and leaves the wording to the fits. A reply counts once more for each of its slots, because
+    values come in any order, and the fits therefore miss more of its wordings.
     """
     turns, reply = sample.agent_turns, sample.reply_of_turn
     by_turn = replies.table.group_by("turn").first().select("turn", "weight")
     weights = turns.select("turn").join(by_turn, on="turn", how="left", maintain_order="left")["weight"].fill_null(0)
     uses, typed = (
-        np.bincount(reply, weights.to_numpy()),
+        np.bincount(reply, (weights * (1 + turns["wording"].str.count_matches(SLOT))).to_numpy()),
         np.bincount(reply, spelt_lengths(turns["wording"])) / np.bincount(reply),
     )
     of_reply, theirs = clusterer.log_q(z).argmax(1), unit_rows(z - clusterer.centre)
@@ -126,7 +125,8 @@ def shortlist(sample: Sample, replies: AgentSentences, min_conversations: int, m
     wordings, slots = replies.wordings, sample.wordings["wording"].str.count_matches(SLOT).to_numpy()
     lenient = replace(wordings, paraphrase=wordings.paraphrase - _DOUBT)
     verdicts = compare_all(lenient, replies.said, among=np.flatnonzero(sample.wordings["eligible"].to_numpy()))
-    candidates = list_candidates(sample, replies, verdicts, min_conversations)
+    linked = with_neighbours(sample, replies, verdicts, min_conversations)
+    candidates = list_candidates(linked, sample, replies, verdicts)
     fits = find_fits(candidates.sentences, wordings.lengths, slots, verdicts, replies.transcript)
     worth = np.bincount(fits.templates, _values(fits, replies), len(candidates.examples))
     if not worth.any():
@@ -140,7 +140,7 @@ def shortlist(sample: Sample, replies: AgentSentences, min_conversations: int, m
         texts,
         fits,
         _values(fits, replies),
-        _quality(candidates, fits, sent, sample, wordings.lengths),
+        _polish(candidates, sent, sample, wordings.lengths) * wholeness(candidates, fits, linked),
         lengths,
         one_line=np.array(["\n" not in text for text in texts]),
         was_sent=sent > 0,

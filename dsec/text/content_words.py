@@ -109,14 +109,16 @@ def spelt_lengths(wordings: pl.Series) -> Ints:
     return typed_lengths(wordings.str.replace_all(SLOT, ""))
 
 
-def as_spoken(wordings: pl.Series) -> pl.Series:
+def as_spoken(wordings: pl.Series, company: str | None) -> pl.Series:
     """For a pretrained model, which has never seen a slot: `{order_number}` becomes `number`.
 
-    It would read an anonymiser's mark as five rare words that outweigh the rest, so a mark becomes one plain word.
+    It would read an anonymiser's mark or the `company`'s name as several rare words that outweigh the rest, so each
+    becomes one plain word. So do the name's other spellings, such as "Acme" and "AcmeCorp", which begin alike.
     """
+    names = IMPERSONAL_MARK if company is None else rf"{IMPERSONAL_MARK}|\b{company[:4]}(?:\p{{Latin}}|-\p{{Lu}})*"
     return (
         wordings.str.replace_all(r"\{(?:\w+_)?([A-Za-z]+)(?:_\d+)?\}", "${1}")
         .str.replace_all("[{}]", "")
         .str.replace_all(marks("URL|LINK"), "link")
-        .str.replace_all(IMPERSONAL_MARK, "company")
+        .str.replace_all(names, "company")
     )

@@ -4,7 +4,8 @@ import polars as pl
 
 _CUT = "\x1f"  # This character is free to use, because masking turns control characters into spaces.
 _MARKER = r"(?:[0-9]{1,2}[.)]-?|[0-9]{1,2} ?[-–:]|[a-h][.)]|\([0-9]{1,2}\)|[-–•*·>])"
-_LONGEST_PASSAGE = 3  # sentences
+LONGEST_PASSAGE = 3
+"""A text of up to this many sentences is read as one whole. A longer one is a procedure."""
 
 
 def _with_cuts(text: pl.Expr) -> pl.Expr:
@@ -26,7 +27,7 @@ def sentences_of(text: pl.Expr) -> pl.Expr:
 def passages_of(line: pl.Expr) -> pl.Expr:
     """A list that holds the line if it is short, and otherwise its sentences."""
     sentences = sentences_of(line)
-    return pl.when(sentences.list.len() > _LONGEST_PASSAGE).then(sentences).otherwise(pl.concat_list(line))
+    return pl.when(sentences.list.len() > LONGEST_PASSAGE).then(sentences).otherwise(pl.concat_list(line))
 
 
 def split_sentences(texts: pl.Series, runs: pl.Series) -> pl.DataFrame:

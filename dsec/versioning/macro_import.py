@@ -37,7 +37,7 @@ def _fold_covered(current: Current, edits: Edits, added: dict[str, str]) -> list
     with damage_reported(current.pool):
         models = Models.read(current.version.folder)
     macros, folded = list(added), []
-    embed = embedder_of(models, current.version.manifest()["pretrained"])
+    embed = embedder_of(models, current.version.manifest()["pretrained"], current.table["text"])
     wordings = [[row["text"], *row["variants"]] for row in untouched]
     by_wording = iter(same_texts(macros, [text for texts in wordings for text in texts], embed).T)
     for row, texts in zip(untouched, wordings, strict=True):
