@@ -191,6 +191,11 @@ def test_a_given_name_that_is_also_a_word_stays_where_it_completes_a_phrase():
     assert shown(greeted) == {"Hi {customer_name}.", "Great job!", "this is {agent_name}"}
 
 
+def test_both_figures_of_a_range_are_named_for_their_unit():
+    waits = [[f"Tracking takes {days} to {days + 3} business days."] for days in range(2, 30)]
+    assert shown(waits) == {"Tracking takes {number_of_days} to {number_of_days} business days."}
+
+
 def test_a_slot_before_a_noun_is_named_for_it():
     apps = [[f"To repair your account on the {app} app, tap Repair."] for app in (*SURNAMES, *["#ORG#"] * 50)]
     hotels = [[f"Alright, the {name} ticks all of your boxes."] for name in SURNAMES]
@@ -255,3 +260,21 @@ def test_a_pasted_procedure_may_have_an_ordinary_word_that_few_customers_were_se
 )
 def test_such_a_word_is_not_shown_where_it_may_be_about_the_customer(conversations):
     assert not any("outlet" in wording for wording in shown([*USUAL, *conversations]))
+
+
+BALANCE = "Your balance is $4,310 and the door code is 77."
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [["> Hi", "Hello Maria, what can I do?"], ["> My name is Maria."], ["> Maria here", "Hi.", "Thanks, Maria."]],
+)
+def test_chats_with_one_name_and_no_id_count_as_one_customers(opening):
+    others = [["> Hi", f"Your balance is ready and the door code is {word}."] for word in ("ready", "here")] * 6
+    assert not any("4,310" in wording for wording in shown([*others, *[[*opening, "> And?", BALANCE]] * 12]))
+
+
+def test_an_agents_name_or_a_customer_id_keeps_namesakes_apart():
+    assert BALANCE in shown([["> Hi", "Hello, my name is Maria.", BALANCE, "Thanks, Maria"]] * 12)
+    table = chats([["> My name is Maria.", BALANCE]] * 12)
+    assert BALANCE in shown(table.with_columns(customer_id="conversation_id"))

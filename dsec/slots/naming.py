@@ -11,6 +11,7 @@ def with_names(spans: pl.DataFrame) -> pl.DataFrame:
     slot, kind = pl.col("slot"), pl.col("kind")
     word = pl.when(pl.col("is_word") & ~slot).then("word")
     subject = pl.when(~word.is_in(words("stop_words")) & word.str.contains("^[a-z]{3,}$")).then(word)
+    plural = pl.when(word.str.contains("[^s]s$")).then(subject)
     spans = spans.with_columns(
         # A word that stands among dates, as "tonight" does, is a date too.
         kind=kind.fill_null(
@@ -26,8 +27,14 @@ def with_names(spans: pl.DataFrame) -> pl.DataFrame:
         noun=pl.when(neighbour(word, -1, "").is_in(["our", "the"])).then(
             neighbour(pl.when(~word.str.contains("(?:s|ed)$")).then(subject), 1, None)
         ),
-        unit=neighbour(pl.when(word.str.ends_with("s")).then(subject), 1, None),
+        unit=pl.coalesce(
+            neighbour(plural, 1, None),
+            pl.when(neighbour(subject, 1, None).is_not_null()).then(neighbour(plural, 2, None)),
+        ),
     )
+    # In "7 to 10 business days" both figures count days.
+    opens_range = neighbour(pl.col("word"), 1, "").is_in(["to", "-", "–"]) & neighbour(pl.col("is_figure"), 2, False)
+    spans = spans.with_columns(unit=pl.when(opens_range).then(neighbour(pl.col("unit"), 2, None)).otherwise("unit"))
     # A value takes the name that most of its uses suggest, so "Berkeley" is a location even after "how about".
     votes = pl.col("cue").drop_nulls()
     agreed = pl.when(votes.len() >= 0.25 * pl.len()).then(votes.mode().sort().first()).over("word")

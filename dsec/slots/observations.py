@@ -35,18 +35,25 @@ def _tokens(texts: pl.Series, keep: tuple[str, ...]) -> pl.DataFrame:
     )
 
 
-def _words(tokens: pl.DataFrame, settings: Settings) -> pl.DataFrame:
-    table = tokens.group_by("word").agg(
-        pl.col("is_word").first(), pl.col("proper").any(), count=pl.len(), customers=pl.col("customer").n_unique()
-    )
+def _words(tokens: pl.DataFrame) -> pl.DataFrame:
+    table = tokens.group_by("word").agg(pl.col("proper").any(), count=pl.len(), customers=pl.col("customer").n_unique())
     widespread = (pl.col("customers") > _WIDESPREAD * tokens["customer"].n_unique()) & ~pl.col("proper")
     frequency = frequencies(table["word"], table["count"])
-    table = table.with_columns(
-        uncommon=(frequency == 0).fill_null(False), everyday=pl.lit(frequency > _EVERYDAY).fill_null(widespread)
-    )
-    needed = pl.when("uncommon").then(settings.constant_evidence).otherwise(settings.word_evidence)
     return table.select(
-        "word", "count", "uncommon", "everyday", rare=pl.col("is_word") & (pl.col("customers") < needed)
+        "word",
+        "count",
+        uncommon=(frequency == 0).fill_null(False),
+        everyday=pl.lit(frequency > _EVERYDAY).fill_null(widespread),
+    )
+
+
+def with_rarity(agents: pl.DataFrame, customers: pl.DataFrame, settings: Settings) -> tuple[pl.DataFrame, ...]:
+    """Add `rare` to both sides' tokens, where too few customers have had the word for it to be stored."""
+    uses = pl.concat(tokens.filter("is_word").select("word", "uncommon", "customer") for tokens in (agents, customers))
+    needed = pl.when("uncommon").then(settings.constant_evidence).otherwise(settings.word_evidence)
+    rare = uses.group_by("word", "uncommon").agg(pl.col("customer").n_unique()).filter(pl.col("customer") < needed)
+    return tuple(
+        tokens.with_columns(rare=pl.col("word").is_in(rare["word"].implode())) for tokens in (agents, customers)
     )
 
 
@@ -82,7 +89,7 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
     `count`     its word's uses by anyone
     `uncommon`  its word is in no dictionary
     `everyday`  its word is one of its language's commonest
-    `rare`      too few customers have had its word for it to be stored
+    `rare`      see `with_rarity`
     `supplied`  the customer wrote it earlier in the conversation (agents' tokens only)
     `of_conversation`  its word is one of `_conversations_words` (agents' tokens only)
     """
@@ -91,7 +98,7 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
         (tokens := _tokens(table["text"], settings.keep)).hstack(table.select(about)[tokens["row"]])
         for table in (sentences, customer_turns)
     )
-    known = _words(pl.concat([agents, customers]), settings)
+    known = _words(pl.concat([agents, customers]))
     first_written = customers.group_by("conversation", "word").agg(first_written=pl.col("turn").min())
     agents = (
         agents.join(first_written, on=["conversation", "word"], how="left", maintain_order="left")
@@ -100,4 +107,4 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
     )
     agents, customers = (tokens.join(known, on="word", maintain_order="left") for tokens in (agents, customers))
     of_conversation = pl.col("word").is_in(_conversations_words(agents, customers).implode())
-    return agents.with_columns(of_conversation=of_conversation), customers
+    return with_rarity(agents.with_columns(of_conversation=of_conversation), customers, settings)
