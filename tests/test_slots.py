@@ -278,3 +278,8 @@ def test_an_agents_name_or_a_customer_id_keeps_namesakes_apart():
     assert BALANCE in shown([["> Hi", "Hello, my name is Maria.", BALANCE, "Thanks, Maria"]] * 12)
     table = chats([["> My name is Maria.", BALANCE]] * 12)
     assert BALANCE in shown(table.with_columns(customer_id="conversation_id"))
+
+
+def test_without_capitals_a_word_that_many_customers_are_sent_is_not_taken_for_a_name():
+    usual = [[f"your reservation is {state}"] for state in ("made", "ready", "confirmed")] * 8
+    assert "the reservation is ready" in shown([*usual, *[["the reservation is ready"]] * 2, *[["the end"]] * 6])

@@ -9,6 +9,7 @@ import pytest
 from building import build_here, chats, sample_of, texts_of
 
 import dsec
+from dsec.clustering.guide_targets import make_targets
 from dsec.clustering.initialisation import make_examples
 from dsec.config import Settings
 from dsec.embeddings.pretrained import ENGLISH, MULTILINGUAL, PretrainedEncoder
@@ -233,6 +234,13 @@ def test_agent_text_alone_is_enough(tmp_path):
     replies = synthetic_chats(200).drop_nulls("label").sample(fraction=1, shuffle=True, seed=0)
     texts = texts_of(build_here(replies.select("text"), tmp_path))
     assert "Thank you, {customer_name}. I have your account open now." in texts
+
+
+def test_a_few_messages_of_several_lines_do_not_pass_for_conversations():
+    alone = [[text] for text in synthetic_chats(100).filter(speaker="agent")["text"]]
+    lines = [["\n".join(steps)] for steps in (STEPS, RESET)] * 10
+    assert make_targets(sample_of(chats([*alone, *lines])), None, Settings()).strength < 0.2
+    assert make_targets(sample_of(synthetic_chats(100).drop("label")), None, Settings()).strength == 1
 
 
 def test_min_conversations_counts_customers_where_they_are_known(tmp_path):

@@ -32,11 +32,13 @@ class Context:
     """The correlation of `predicted` with `observed` in each direction, measured on held-out conversations."""
     reliability: Floats
     """The share of each direction's fitted correlation that holds on those conversations."""
+    coverage: float
+    """The share of the agents' turns that have any context. The correlations are those of these turns alone."""
 
     @classmethod
     def none(cls, sample: Sample) -> "Context":
         rows = (len(sample.replies), len(sample.reply_of_turn))
-        return cls(np.zeros((rows[0], 0)), np.zeros((rows[1], 0)), np.zeros(0), np.zeros(0))
+        return cls(np.zeros((rows[0], 0)), np.zeros((rows[1], 0)), np.zeros(0), np.zeros(0), 0)
 
 
 def _neighbours(sample: Sample) -> pl.DataFrame:
@@ -131,4 +133,5 @@ def find_context(sample: Sample, reply_words: Floats, features: Floats) -> Conte
     mean = (both[0, 1:] / both[0, 0]).astype(np.float32)
     b = b.astype(np.float32)
     observed = np.vstack([(around - mean[width:]) @ b for _, around in context.chunks(np.arange(len(half)))])
-    return Context((features - mean[:width]) @ a.astype(np.float32), observed, held_out, (held_out / fitted).clip(0, 1))
+    predicted = (features - mean[:width]) @ a.astype(np.float32)
+    return Context(predicted, observed, held_out, (held_out / fitted).clip(0, 1), float(has_context.mean()))

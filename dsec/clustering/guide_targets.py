@@ -42,7 +42,7 @@ class Targets:
 
 def strength_of(context: Context) -> float:
     """How well replies predict their context, from 0 to 1."""
-    return min(1.0, float(np.square(context.correlations).sum()) / _FULL_STRENGTH)
+    return context.coverage * min(1.0, float(np.square(context.correlations).sum()) / _FULL_STRENGTH)
 
 
 def _reduced(vectors: Floats, dimensions: int) -> Floats:

@@ -8,6 +8,7 @@ import polars as pl
 
 from dsec.config import Settings
 from dsec.slots.constant_spans import NEARLY_ALL, SELDOM, unprompted, with_constants
+from dsec.slots.observations import WIDESPREAD
 from dsec.slots.spans import spans_of
 from dsec.text.tokens import neighbour
 from dsec.text.word_lists import words
@@ -89,7 +90,9 @@ def _with_doubt(spans: pl.DataFrame) -> pl.DataFrame:
     It is a `likely_value` if it has no capitals and mostly stands among values, as "francisco" does among towns.
     """
     meaningful, member = pl.col("is_word") & ~_word.is_in(words("stop_words")), pl.col("member")
-    unusual = member | (~pl.col("everyday") & _word.str.contains(r"\p{Latin}"))
+    # A word that is rare in the language may still be this trade's own, as "reservation" is.
+    of_the_trade = pl.col("customer").n_unique().over("word") > WIDESPREAD * pl.col("customer").n_unique()
+    unusual = (member | (~pl.col("everyday") & _word.str.contains(r"\p{Latin}"))) & ~of_the_trade
     alone = member & (meaningful.sum().over("row") == 1)
     might_be_value = (pl.col("usually") >= SELDOM) | (unusual & ~pl.col("in_mixed_case")) | alone
     doubtful = meaningful & ~pl.col("slot") & ~pl.col("constant") & might_be_value

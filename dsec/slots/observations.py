@@ -11,7 +11,8 @@ from dsec.text.word_lists import words
 
 _FIGURE = "{figure}"
 _EVERYDAY = 1e-5  # About seven thousand words of a language are more frequent than this.
-_WIDESPREAD = 0.1  # In a script with no dictionary, a word is everyday if this share of the customers have had it.
+WIDESPREAD = 0.1
+"""A word is the corpus's own everyday word if more than this share of the customers have had it."""
 
 
 def _tokens(texts: pl.Series, keep: tuple[str, ...]) -> pl.DataFrame:
@@ -37,7 +38,7 @@ def _tokens(texts: pl.Series, keep: tuple[str, ...]) -> pl.DataFrame:
 
 def _words(tokens: pl.DataFrame) -> pl.DataFrame:
     table = tokens.group_by("word").agg(pl.col("proper").any(), count=pl.len(), customers=pl.col("customer").n_unique())
-    widespread = (pl.col("customers") > _WIDESPREAD * tokens["customer"].n_unique()) & ~pl.col("proper")
+    widespread = (pl.col("customers") > WIDESPREAD * tokens["customer"].n_unique()) & ~pl.col("proper")
     frequency = frequencies(table["word"], table["count"])
     return table.select(
         "word",
