@@ -196,6 +196,13 @@ def test_both_figures_of_a_range_are_named_for_their_unit():
     assert shown(waits) == {"Tracking takes {number_of_days} to {number_of_days} business days."}
 
 
+def test_the_companys_name_stays_though_most_customers_type_it_first():
+    things = ("account", "order", "card", "phone", "login", "profile")
+    replies = [f"{opening} your Zorbix {thing}." for opening in ("I found", "I will reset") for thing in things]
+    prompted = [["> My Zorbix is broken.", reply] for reply in replies] * 6
+    assert shown([*prompted, *[["> Hello", reply] for reply in replies]]) == set(replies)
+
+
 def test_a_slot_before_a_noun_is_named_for_it():
     apps = [[f"To repair your account on the {app} app, tap Repair."] for app in (*SURNAMES, *["#ORG#"] * 50)]
     hotels = [[f"Alright, the {name} ticks all of your boxes."] for name in SURNAMES]

@@ -91,15 +91,18 @@ def with_constants(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> 
         exception=False,
         text=_beginning.hash(),
         constant=is_constant(views, settings.word_evidence, _beginning) & ~pl.col("private"),
+        # Customers often type the company's name first, so it is enough that others got it unprompted anywhere.
+        agreed=pl.col("proper_noun")
+        & is_constant(views[:1], 0, _beginning)
+        & (unprompted.over(_word) >= settings.constant_evidence),
     )
     # A name that is constant in most of its well-used places is constant in the rest too. A text that is seldom
     # constant anywhere has agreed by chance where it seems to be.
     judged = pl.concat([figures, names], how="diagonal").with_columns(
         telling=pl.len().over("place") >= settings.word_evidence
     )
-    anywhere, where_telling = (
-        flags.mean().over("text") for flags in (pl.col("constant"), pl.col("constant").filter("telling"))
-    )
+    anywhere = pl.col("constant").mean().over("text")
+    where_telling = pl.any_horizontal("constant", "agreed").filter("telling").mean().over("text")
     is_name = pl.col("run").is_in(
         doubtful.filter("member", "proper_noun", ~pl.col("private"), ~pl.col("rare"))["run"].implode()
     )
