@@ -1,6 +1,7 @@
 """Which places of a sentence become slots, and which stay as agents typed them."""
 
 import random
+from itertools import product
 
 import polars as pl
 import pytest
@@ -199,8 +200,10 @@ def test_both_figures_of_a_range_are_named_for_their_unit():
 def test_the_companys_name_stays_though_most_customers_type_it_first():
     things = ("account", "order", "card", "phone", "login", "profile")
     replies = [f"{opening} your Zorbix {thing}." for opening in ("I found", "I will reset") for thing in things]
-    prompted = [["> My Zorbix is broken.", reply] for reply in replies] * 6
-    assert shown([*prompted, *[["> Hello", reply] for reply in replies]]) == set(replies)
+    ones = [f"{a} {b} Zorbix {c}." for a, b, c in product(things, ("in", "for", "with", "from"), things)]
+    prompted = [["> My Zorbix is broken.", reply] for reply in [*replies * 6, *ones]]
+    sample = sample_of(chats([*prompted, *[["> Hello", reply] for reply in replies]]))
+    assert sample.wordings["wording"].str.contains("Zorbix").all()
 
 
 def test_a_slot_before_a_noun_is_named_for_it():
