@@ -24,6 +24,13 @@ class Browser:
         self.driver.get(address)
         self.settle()
 
+    def arrive_at(self, address):
+        """A form is sent a moment after the key is pressed, and until then the old page looks settled."""
+        WebDriverWait(self.driver, 60, 0.01).until(
+            lambda driver: driver.current_url == address, f"Never reached {address}"
+        )
+        self.settle()
+
     def all(self, selector):
         return self.driver.find_elements("css selector", selector)
 

@@ -234,8 +234,7 @@ def test_signing_in_returns_to_the_page_and_every_page_fits_a_phone(browser, poo
     with running(pool, token="secret") as address:
         browser.open(f"{address}/console")
         browser.one("#token").send_keys("secret", Keys.ENTER)
-        browser.settle()
-        assert browser.driver.current_url == f"{address}/console"
+        browser.arrive_at(f"{address}/console")
         browser.one("#reply").send_keys("Hello", Keys.ENTER)
         browser.settle()
         phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": False}

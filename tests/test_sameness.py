@@ -9,6 +9,7 @@ from dsec.sameness.alignment import Fits, SentSentences, best_picks, find_fits
 from dsec.sameness.embedders import PretrainedVectors, pretrained_embedder
 from dsec.sameness.rule import Embeddings, compare_all, read_sentences, say_the_same, with_uses
 from dsec.sameness.whole_texts import same_texts
+from dsec.text.company_name import company_name
 
 
 def read(texts, vectors=None):
@@ -155,6 +156,17 @@ def test_each_slot_costs_two_characters_and_the_cosine_is_the_mean():
 def test_the_best_picks_do_not_overlap_and_save_the_most_together(long_one_saves, picked):
     starts, ends, savings = np.array([(0, 4, long_one_saves), (2, 4, 40), (0, 2, 60), (5, 6, -3)]).T
     assert best_picks(Fits(np.arange(5), starts, ends, savings.astype(float), np.ones(4))).tolist() == picked
+
+
+def test_the_company_is_the_commonest_unknown_name_unless_every_noun_has_a_capital():
+    english = ["Thanks for calling Zorbix.", "Please open Settings in the Zorbix app now.", "Then tap Settings again."]
+    english += ["It is under Settings, and I will wait here while you look for it."]
+    german = ["Wie lautet Ihre Kundennummer?", "Die Kundennummer steht auf der Rechnung."]
+    found = [
+        company_name(pl.Series(texts), lambda words: [word == "Settings" for word in words])
+        for texts in (english, german)
+    ]
+    assert found == ["Zorbix", None]
 
 
 def test_with_the_real_model_a_macro_takes_in_only_its_paraphrases():

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import compress
 
 import numpy as np
 import polars as pl
@@ -19,51 +18,21 @@ from dsec.sameness.embedders import Embed, PretrainedVectors, pretrained_embedde
 from dsec.store.cache import digest
 from dsec.store.files import Location
 from dsec.store.models import Models
+from dsec.text.company_name import company_name
 from dsec.text.content_words import as_spoken
-from dsec.text.figures import IMPERSONAL_MARK
 from dsec.text.template_syntax import as_masked
-from dsec.text.tokens import SLOT
 from dsec.transcripts.sample import Sample
 
 _RIDGE = 0.3
-_NOUNS = 0.25  # More than this share of the different words have a capital only where nouns do.
-_WIDESPREAD = 0.01  # The company's name is in at least this share of the wordings.
-_CAPITALISED = 0.7  # A name has a capital in more than this share of its uses inside a sentence.
-_FIRST_SHARE = 0.4  # At least this share of the sentences that the model may read is used to predict the rest.
+_FIRST_SHARE = 0.4  # This share of the sentences that the model may read is used to predict the rest.
 _WORTH_READING = 0.75  # About nine in ten true paraphrases have a predicted cosine above this.
 _ROWS_AT_ONCE = 4096
-_REMEMBERED = 50_000  # The work folder keeps this many of the latest vectors for later runs.
-
-
-def _vectors(texts: pl.DataFrame, encoder: PretrainedEncoder, file: Location, trainer: Trainer) -> Floats:
-    known = [file.read_table()] if file.exists() else []
-    new = texts.join(known[0], on="text", how="anti", maintain_order="left") if known else texts
-    if len(new):
-        known.append(new.with_columns(vector=trainer.on_worker(partial(encoder.encode, new["text"].to_list()))))
-        file.write_table(pl.concat(known).tail(_REMEMBERED))
-    return texts.join(pl.concat(known), on="text", maintain_order="left")["vector"].to_numpy()
 
 
 def _predicted(known: sparse.csr_matrix, vectors: Floats, others: sparse.csr_matrix) -> Floats:
     """Ridge regression in its dual form, since there are far fewer known sentences than n-grams."""
     kernel, mean = (known @ known.T).toarray() + _RIDGE * np.eye(len(vectors), dtype=np.float32), vectors.mean(0)
     return others @ (known.T @ linalg.solve(kernel, vectors - mean, assume_a="pos")) + mean
-
-
-def company_name(wordings: pl.Series, encoder: PretrainedEncoder) -> str | None:
-    """The commonest name that the model does not know, which is usually the company's own.
-
-    The model reads such a name as several rare words, and then finds any two sentences that have it alike.
-    """
-    inner = wordings.str.replace_all(f"{SLOT}|{IMPERSONAL_MARK}", "").str.extract_all(r"\b,? \p{Latin}+").explode()
-    word, capital = pl.col("word"), pl.col("word").str.contains(r"^\p{Lu}")
-    uses = inner.drop_nulls().str.strip_chars(", ").to_frame("word")
-    names = uses.filter(capital, capital.mean().over(word.str.to_lowercase()) > _CAPITALISED).group_by(word).len()
-    # German gives every noun a capital, so there the commonest of them may be no name.
-    if len(names) > _NOUNS * uses["word"].n_unique():
-        return None
-    common = names.filter(pl.col("len") >= _WIDESPREAD * len(wordings)).sort("len", word, descending=True)["word"]
-    return next(compress(common, np.logical_not(encoder.knows(common.to_list()))), None)
 
 
 def _closest(predicted: Floats, templates: Floats) -> Ints:
@@ -81,19 +50,20 @@ def sentence_vectors(
     It first reads those that could be in templates and the most used. A predicted vector is shorter than 1, so that
     doubt counts against it. The model therefore also reads the sentences that seem closest to a possible template.
     """
-    company = company_name(sample.wordings.filter("eligible")["wording"], encoder)
+    company = company_name(sample.wordings.filter("eligible")["wording"], encoder.knows)
     wordings = (
         sample.wordings.with_columns(text=as_spoken(sample.wordings["wording"], company))
         .sort("eligible", "customers", pl.col("key").hash(), descending=True)
         .unique("text", keep="first", maintain_order=True)
     )
     texts, eligible = wordings.select("text"), wordings["eligible"].to_numpy()
-    first = min(max(int(eligible.sum()), round(_FIRST_SHARE * most)), most)
+    fitted = round(_FIRST_SHARE * most)
+    first = min(max(int(eligible.sum()), fitted), most)
     vectors = encode(texts.head(first))
     if len(wordings) > first:
         tokens = sample.vocabulary.encode(as_masked(wordings["wording"].to_list()))
         words = tfidf(tokens, wordings["customers"].to_numpy())
-        rest = _predicted(words[:first], vectors, words[first:]).astype(np.float32)
+        rest = _predicted(words[:fitted], vectors[:fitted], words[first:]).astype(np.float32)
         if first < most and len(closest := _closest(rest, vectors[eligible[:first]])[: most - first]):
             rest[closest] = encode(texts[first + closest])
         vectors = np.vstack([vectors, rest])
@@ -104,8 +74,20 @@ def _pretrained(sample: Sample, settings: Settings, *, memory: Location, trainer
     name, words = str(settings.guide.pretrained), list(sample.vocabulary.words)
     uses = np.bincount(sample.replies.values, minlength=len(words))
     encoder = encoder_for(words, uses) if name == "auto" else PretrainedEncoder(name)
-    encode = partial(_vectors, encoder=encoder, file=memory / f"{digest(encoder.name)}.parquet", trainer=trainer)
-    return sentence_vectors(sample, encoder, settings.guide.pretrained_replies, encode)
+    file = memory / f"{digest(encoder.name)}.parquet"
+    earlier, read = [file.read_table()] if file.exists() else [], list[pl.DataFrame]()
+
+    def encode(texts: pl.DataFrame) -> Floats:
+        known = [*earlier]
+        new = texts.join(earlier[0], on="text", how="anti", maintain_order="left") if earlier else texts
+        if len(new):
+            known.append(new.with_columns(vector=trainer.on_worker(partial(encoder.encode, new["text"].to_list()))))
+        read.append(texts.join(pl.concat(known), on="text", maintain_order="left"))
+        return read[-1]["vector"].to_numpy()
+
+    found = sentence_vectors(sample, encoder, settings.guide.pretrained_replies, encode)
+    file.write_table(pl.concat(read))
+    return found
 
 
 def embed_sentences(sample: Sample, run: Run) -> PretrainedVectors | None:
@@ -126,7 +108,7 @@ def embedder_of(models: Models, pretrained: str | None, templates: pl.Series) ->
     """The embeddings that a pool's `templates` were chosen by. `pretrained` is the model that its manifest names."""
     if pretrained is None:
         return models.embed
-    company = company_name(templates, PretrainedEncoder(pretrained))
+    company = company_name(templates, PretrainedEncoder(pretrained).knows)
     return pretrained_embedder(PretrainedVectors(pretrained, templates.clear(), np.zeros(0), company))
 
 

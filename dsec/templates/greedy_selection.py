@@ -13,7 +13,7 @@ from dsec.templates.valuation import ValuedCandidates
 from dsec.text.sentences import LONGEST_PASSAGE
 
 _NOTHING = 1e-3  # characters
-_SAME_CLUSTER = 0.2  # A cluster's further short templates keep at most this share of their worth.
+_SAME_CLUSTER = 0.35  # A cluster's further short templates keep this share of their worth.
 _OWN_CLUSTER = 0.2  # A cluster with no template keeps this share of its value, however like the pool it seems.
 
 
@@ -45,7 +45,7 @@ class _Pool:
         novelty = self.said.novelty(candidate, opens_cluster)
         is_short = valued.one_line[candidate] or len(valued.passages.rows_of(candidate)) <= LONGEST_PASSAGE
         if is_short and not opens_cluster:
-            novelty = min(novelty, _SAME_CLUSTER)
+            novelty *= _SAME_CLUSTER
         # Where the pool already writes most of the candidate's replies, it serves the rest of their cluster too.
         unserved = added.sum() / self.values[rows].sum()
         for_cluster = opens_cluster * valued.cluster_value[candidate] * unserved * max(novelty, _OWN_CLUSTER)
