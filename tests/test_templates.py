@@ -135,6 +135,11 @@ def test_a_procedure_whose_later_steps_may_not_be_shown_is_not_offered_in_part(t
     assert not any("\n" in text and text.startswith(RESET[0]) for text in texts)
 
 
+def test_a_procedure_does_not_take_in_a_remark_that_few_of_its_uses_have(tmp_path):
+    remark = "Do let me know how that goes for you, and take your time."
+    assert texts_for([RESET] * 14 + [[*RESET, remark]] * 6, tmp_path)[0] == "\n".join(RESET)
+
+
 def test_a_list_number_that_is_in_no_count_is_left_out(tmp_path):
     assert texts_for([[*RESET[:3], f"6. {RESET[3]}", RESET[4]]] * 12, tmp_path) == ["\n".join(RESET)]
 

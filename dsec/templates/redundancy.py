@@ -22,7 +22,7 @@ _DOUBT = 0.14  # Passages are one reply from the cosine of paraphrases up, and t
 _OPPOSED = 0.7  # "Turn it off" is worth less beside "Turn it on", since many such pairs only differ in wording.
 _WHOLLY = 0.9  # A text is worth nothing once the pool has this share of its characters.
 # It starts to lose worth from a share that is higher for a procedure, because procedures have steps in common.
-_PARTLY, _PARTLY_FOR_PROCEDURES = 0.3, 0.5
+_PARTLY, _PARTLY_FOR_PROCEDURES = 0.3, 0.6
 
 
 @dataclass(frozen=True)

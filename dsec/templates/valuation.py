@@ -13,7 +13,7 @@ from dsec.sameness.alignment import PICK_COST, Fits, find_fits
 from dsec.sameness.rule import compare_all
 from dsec.templates.candidates import Candidates, list_candidates, texts_of, with_neighbours
 from dsec.templates.redundancy import Passages, read_passages
-from dsec.templates.wholeness import wholeness
+from dsec.templates.wholeness import usual_ends, wholeness
 from dsec.text.content_words import spelt_lengths
 from dsec.text.template_syntax import as_masked
 from dsec.text.tokens import SLOT
@@ -140,7 +140,9 @@ def shortlist(sample: Sample, replies: AgentSentences, min_conversations: int, m
         texts,
         fits,
         _values(fits, replies),
-        _polish(candidates, sent, sample, wordings.lengths) * wholeness(candidates, fits, linked),
+        _polish(candidates, sent, sample, wordings.lengths)
+        * wholeness(candidates, fits, linked)
+        * usual_ends(candidates, fits, verdicts, replies.transcript.wordings),
         lengths,
         one_line=np.array(["\n" not in text for text in texts]),
         was_sent=sent > 0,

@@ -2,13 +2,16 @@
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from dsec.arrays import Flags, Floats, Ints
 from dsec.sameness.alignment import Fits
 from dsec.templates.candidates import Candidates
+from dsec.text.sentences import LONGEST_PASSAGE
 
 # A candidate starts to be a piece where this share of its uses go on with one same sentence, and is one from the next.
 _SOMETIMES, _ALWAYS = 0.4, 0.9
+_USUAL = 0.6  # A procedure's first and last sentences are its own if this share of its uses have them.
 
 
 def _sureness(share: pl.Series) -> Floats:
@@ -39,18 +42,34 @@ def wholeness(candidates: Candidates, fits: Fits, sentences: pl.DataFrame) -> Fl
 
     A candidate stops early if its uses go on with one same sentence. That sentence may be too rare to be shown, and
     then the procedure gets no template at all. A candidate starts late if its first wording comes after one same
-    sentence, and that sentence is not also the end of a reply.
+    sentence that is no introduction. A short one may still follow a sentence that is often the end of a reply.
     """
     usual, rows = sentences["usual"].to_numpy(), sentences["row"].to_numpy()
     wordings = np.append(np.where(usual >= 0, usual, rows), -1)
-    in_run, within_steps = (np.append(sentences[flag].to_numpy(), False) for flag in ("in_run", "within_steps"))
+    in_run, in_list, within_steps = (
+        np.append(sentences[flag].to_numpy(), False) for flag in ("in_run", "in_list", "within_steps")
+    )
     parts, starts, ends = candidates.sentences, fits.starts, fits.ends
     first, last = parts.values[parts.offsets[:-1]], wordings[candidates.examples + parts.lengths - 1]
-    before = _neighbours(
-        fits, rows[starts] == first[fits.templates], np.where(in_run, np.roll(wordings, 1), -1)[starts]
-    )
-    after = _neighbours(fits, wordings[ends - 1] == last[fits.templates], np.where(in_run, wordings, -1)[ends])
+    leaders, followers = np.where(in_run & ~in_list, np.roll(wordings, 1), -1), np.where(in_run, wordings, -1)
+    before = _neighbours(fits, rows[starts] == first[fits.templates], leaders[starts])
+    after = _neighbours(fits, wordings[ends - 1] == last[fits.templates], followers[ends])
     leads_only_here = _sureness(before["uses"] / np.bincount(wordings[:-1])[before["beyond"]].clip(1))
-    starts_late, stops_early = _sureness(before["share"]) * leads_only_here, _sureness(after["share"])
+    starts_late = _sureness(before["share"]) * np.where(parts.lengths > LONGEST_PASSAGE, 1, leads_only_here)
+    stops_early = _sureness(after["share"])
     cuts_a_list = np.bincount(fits.templates, within_steps[starts] | within_steps[ends], len(parts))
     return (1 - starts_late) * (1 - stops_early) * (1 - cuts_a_list / np.diff(fits.offsets).clip(1))
+
+
+def usual_ends(candidates: Candidates, fits: Fits, verdicts: sparse.csr_matrix, said: Ints) -> Floats:
+    """From 0 to 1: lower for a procedure whose first or last sentence is an addition that most of its uses lack.
+
+    `verdicts` is from `compare_all`, and `said` has its column for each of the agents' sentences.
+    """
+    parts, templates = candidates.sentences, fits.templates
+    shares = [
+        np.bincount(templates, verdicts[parts.values[own][templates], said[theirs]].A1 > 0, len(parts))
+        / np.diff(fits.offsets).clip(1)
+        for own, theirs in ((parts.offsets[:-1], fits.starts), (parts.offsets[1:] - 1, fits.ends - 1))
+    ]
+    return np.where(parts.lengths > LONGEST_PASSAGE, np.square(np.minimum(*shares) / _USUAL).clip(max=1), 1)
