@@ -293,3 +293,9 @@ def test_an_agents_name_or_a_customer_id_keeps_namesakes_apart():
 def test_without_capitals_a_word_that_many_customers_are_sent_is_not_taken_for_a_name():
     usual = [[f"your reservation is {state}"] for state in ("made", "ready", "confirmed")] * 8
     assert "the reservation is ready" in shown([*usual, *[["the reservation is ready"]] * 2, *[["the end"]] * 6])
+
+
+def test_without_capitals_a_popular_word_that_customers_supply_may_still_be_a_value():
+    usual = [["> is it united", f"united has a {thing} for you"] for thing in ("seat", "flight", "ticket")] * 8
+    rare = [["> is it united", "you have a seat for united"]] * 2
+    assert "you have a seat for united" not in shown([*usual, *rare, *[["> hi", "you have a seat"]] * 30])

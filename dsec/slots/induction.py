@@ -92,7 +92,7 @@ def _with_doubt(spans: pl.DataFrame) -> pl.DataFrame:
     meaningful, member = pl.col("is_word") & ~_word.is_in(words("stop_words")), pl.col("member")
     # A word that is rare in the language may still be this trade's own, as "reservation" is.
     of_the_trade = pl.col("customer").n_unique().over("word") > WIDESPREAD * pl.col("customer").n_unique()
-    unusual = (member | (~pl.col("everyday") & _word.str.contains(r"\p{Latin}"))) & ~of_the_trade
+    unusual = member | (~pl.col("everyday") & _word.str.contains(r"\p{Latin}") & ~of_the_trade)
     alone = member & (meaningful.sum().over("row") == 1)
     might_be_value = (pl.col("usually") >= SELDOM) | (unusual & ~pl.col("in_mixed_case")) | alone
     doubtful = meaningful & ~pl.col("slot") & ~pl.col("constant") & might_be_value
