@@ -299,3 +299,9 @@ def test_without_capitals_a_popular_word_that_customers_supply_may_still_be_a_va
     usual = [["> is it united", f"united has a {thing} for you"] for thing in ("seat", "flight", "ticket")] * 8
     rare = [["> is it united", "you have a seat for united"]] * 2
     assert "you have a seat for united" not in shown([*usual, *rare, *[["> hi", "you have a seat"]] * 30])
+
+
+@pytest.mark.parametrize(("customers", "is_stored"), [(9, False), (10, True)])
+def test_a_word_in_no_dictionary_enters_the_vocabulary_only_with_ten_customers(customers, is_stored):
+    sample = sample_of(chats([["your parcel is ready to collect from zorbix"]] * customers))
+    assert ("zorbix" in sample.vocabulary.words) == is_stored

@@ -89,17 +89,18 @@ def _wordings(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> pl.Da
     ).select("wording", "key", eligible=pl.col("safe") & (pl.col("customers") >= needed))
 
 
-def _safe_words(spans: pl.DataFrame, customers: pl.DataFrame, evidence: int) -> pl.DataFrame:
-    """The words that enough customers have had outside any slot, and that are not mostly values."""
+def _safe_words(spans: pl.DataFrame, customers: pl.DataFrame, rare: pl.Series, evidence: int) -> pl.DataFrame:
+    """The words that enough customers have had outside any slot, and that are neither `rare` nor mostly values."""
     agents = spans.filter(pl.col("kind").is_null()).select(pl.col("word").str.split(" "), "customer", "slot")
-    theirs = customers.filter(pl.col("kind").is_null(), ~pl.col("rare")).with_columns(
+    theirs = customers.filter(pl.col("kind").is_null()).with_columns(
         slot=pl.col("private") | (pl.col("capital").filter(~pl.col("opens")).mean().over("word") > 0.5).fill_null(False)
     )
     by_agents = agents.explode("word").with_columns(agent=True)
     uses = pl.concat([by_agents, theirs.select("word", "customer", "slot", agent=False)])
     slot = pl.col("slot")
     return (
-        uses.group_by("word")
+        uses.filter(~pl.col("word").is_in(rare.implode()))
+        .group_by("word")
         .agg(
             count=pl.len(),
             customers=pl.col("customer").filter(~slot).n_unique(),
@@ -124,7 +125,8 @@ def find_wordings(
     customer = customers_by_name(agents, customers)
     agents, customers = with_rarity(agents.with_columns(customer), customers.with_columns(customer), settings)
     spans = compare_sentences(agents, sentences["run"], settings)
-    return _wordings(spans, sentences["run"], settings), _safe_words(spans, customers, settings.word_evidence)
+    rare = pl.concat([tokens.filter("rare")["word"] for tokens in (agents, customers)]).unique()
+    return _wordings(spans, sentences["run"], settings), _safe_words(spans, customers, rare, settings.word_evidence)
 
 
 def _care(wording: pl.Expr) -> pl.Expr:
