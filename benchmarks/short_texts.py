@@ -1,6 +1,7 @@
 """Score dsec against MiniLM with k-means on short texts without context, and on text without capitals or punctuation.
 
     python benchmarks/short_texts.py OUT --clinc data_full.json [--set KEY=VALUE]
+    python benchmarks/short_texts.py OUT --replies-alone DATA/sgd-restaurants [--set KEY=VALUE]
     python benchmarks/short_texts.py OUT --unpunctuated DATA/sgd-restaurants [--set KEY=VALUE]
 
 `data_full.json` is CLINC150 (Larson et al. 2019), from github.com/clinc/oos-eval.
@@ -23,6 +24,7 @@ from dsec.training.process_group import ALONE
 
 SIZE = 50
 CONVERSATIONS = 300
+REPLIES = 4000
 PEER_SEEDS = 3
 
 
@@ -33,6 +35,12 @@ def clinc(file: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     chosen = pl.col("label").is_in(train["label"].unique().sort().gather_every(3).implode())
     train = train.filter(chosen, pl.int_range(pl.len()).over("label") % 10 < 6)
     return train.select("text", speaker=pl.lit("agent")), test.filter(chosen)
+
+
+def replies_alone(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A labelled set's first replies, without their conversations."""
+    train = pl.read_parquet(folder / "train.parquet").filter(speaker="agent").select("text", "speaker").head(REPLIES)
+    return train, pl.read_parquet(folder / "test_labels.parquet").drop_nulls("label")
 
 
 def unpunctuated(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -58,10 +66,12 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--clinc", type=Path)
+    source.add_argument("--replies-alone", type=Path)
     source.add_argument("--unpunctuated", type=Path)
     parser.add_argument("--set", action="append", default=[], type=parse_override)
     args = parser.parse_args()
-    train, test = clinc(args.clinc) if args.clinc else unpunctuated(args.unpunctuated)
+    sources = {clinc: args.clinc, replies_alone: args.replies_alone, unpunctuated: args.unpunctuated}
+    train, test = next(read(path) for read, path in sources.items() if path)
     args.out.mkdir(parents=True, exist_ok=True)
     train.write_parquet(args.out / "train.parquet")
     pool = dsec.build(args.out / "train.parquet", args.out / "pool", size=SIZE, work=args.out, settings=dict(args.set))
