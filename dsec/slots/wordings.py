@@ -116,7 +116,8 @@ def find_wordings(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """A row for each sentence (`wording`, `key`, `eligible`), and the words that a pool may store (`word`, `count`).
 
-    An eligible wording holds no rare word, likely value or outdated figure, and was sent to enough customers.
+    An eligible wording holds no likely value or outdated figure, and was sent to enough customers. It holds no rare
+    word either, unless that is an ordinary word in a pasted procedure.
     """
     agents, customers = (
         with_private_words(tokens, settings.constant_evidence)
