@@ -11,6 +11,7 @@ from scipy import sparse
 from dsec.arrays import Ints, Ragged
 from dsec.sameness.agent_sentences import AgentSentences
 from dsec.templates.table import LONGEST
+from dsec.text.sentences import in_a_count
 from dsec.text.template_syntax import with_distinct_slots
 from dsec.text.tokens import SLOT
 from dsec.transcripts.sample import Sample
@@ -168,8 +169,7 @@ def texts_of(candidates: Candidates, sample: Sample) -> list[str]:
     offsets = np.arange(len(parts.values)) - parts.offsets[parts.row_of_value]
     layout = sample.sentences.select("separator", "marker")[candidates.examples[parts.row_of_value] + offsets]
     number = pl.col("marker").str.extract("([0-9]+)").cast(pl.Int32)
-    counts = (number == number.shift().forward_fill() + 1) | (number == number.shift(-1).backward_fill() - 1)
-    marked = ((pl.len() > 1) & (number.is_null() | counts)).over("candidate")
+    marked = ((pl.len() > 1) & (number.is_null() | in_a_count(number))).over("candidate")
     pieces = layout.with_columns(candidate=parts.row_of_value).select(
         "candidate",
         text=pl.col("separator")

@@ -66,10 +66,13 @@ def usual_ends(candidates: Candidates, fits: Fits, verdicts: sparse.csr_matrix, 
 
     `verdicts` is from `compare_all`, and `said` has its column for each of the agents' sentences.
     """
-    parts, templates = candidates.sentences, fits.templates
-    shares = [
-        np.bincount(templates, verdicts[parts.values[own][templates], said[theirs]].A1 > 0, len(parts))
-        / np.diff(fits.offsets).clip(1)
-        for own, theirs in ((parts.offsets[:-1], fits.starts), (parts.offsets[1:] - 1, fits.ends - 1))
-    ]
-    return np.where(parts.lengths > LONGEST_PASSAGE, np.square(np.minimum(*shares) / _USUAL).clip(max=1), 1)
+    usual = np.ones(len(candidates.examples))
+    if len(procedures := np.flatnonzero(candidates.sentences.lengths > LONGEST_PASSAGE)):
+        parts, fits = candidates.sentences.take(procedures), fits.take(procedures)
+        shares = [
+            np.bincount(fits.templates, verdicts[parts.values[own][fits.templates], said[theirs]].A1 > 0)
+            / np.diff(fits.offsets)
+            for own, theirs in ((parts.offsets[:-1], fits.starts), (parts.offsets[1:] - 1, fits.ends - 1))
+        ]
+        usual[procedures] = np.square(np.minimum(*shares) / _USUAL).clip(max=1)
+    return usual

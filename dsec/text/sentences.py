@@ -30,6 +30,11 @@ def passages_of(line: pl.Expr) -> pl.Expr:
     return pl.when(sentences.list.len() > LONGEST_PASSAGE).then(sentences).otherwise(pl.concat_list(line))
 
 
+def in_a_count(number: pl.Expr) -> pl.Expr:
+    """Whether a number is one more than the last before it, or one less than the next. Nulls are passed over."""
+    return (number == number.shift().forward_fill() + 1) | (number == number.shift(-1).backward_fill() - 1)
+
+
 def split_sentences(texts: pl.Series, runs: pl.Series) -> pl.DataFrame:
     """A row for each sentence: `row` (its place in `texts`), `run`, `separator`, `marker` and `text`.
 
@@ -39,8 +44,7 @@ def split_sentences(texts: pl.Series, runs: pl.Series) -> pl.DataFrame:
     piece, previous = pl.col("piece"), pl.col("text").shift()
     number = pl.col("text").str.extract(r"^\(?([0-9]{1,2})(?:\D|$)").cast(pl.Int32)
     # A number on a line of its own may be an answer, so it marks a step only in a count or after a step.
-    counts = (number == 1) | (number == number.shift().forward_fill().over("run") + 1)
-    counts |= number == number.shift(-1).backward_fill().over("run") - 1
+    counts = (number == 1) | in_a_count(number).over("run")
     counts |= (pl.col("own_marker").shift() != "") & (pl.col("run").shift() == pl.col("run").shift(-1))
     in_line = pl.col("separator").shift(-1) == " "
     is_marker = pl.col("text").str.contains(rf"^(?:{_MARKER}|[0-9]{{1,2}})$") & (
