@@ -87,6 +87,7 @@ def with_neighbours(
     `in_run`        it comes straight after another of the agent's sentences
     `within_steps`  see `_continues_list`
     `in_list`       it is within a list's steps, or follows an introduction
+    `is_step`       it is an item of a list here, or in most uses of its usual wording
     `linked`        one template may have both it and the sentence before it
     """
     usual = _stand_ins(verdicts, sample.wordings["customers"].to_numpy())[replies.transcript.wordings]
@@ -94,10 +95,12 @@ def with_neighbours(
     repeated = pl.col("customer").n_unique().over(wording, "before", in_run) >= min_conversations
     together = (repeated | (pl.col("turn") == pl.col("turn").shift())) & (wording != pl.col("before"))
     introduced = in_run & pl.col("text").str.contains(_INTRODUCTION).shift()
+    is_item = pl.col("in_list") | (pl.col("marker") != "")
     return (
         sample.sentences.with_columns(usual=usual, within_steps=_continues_list())
         .with_columns(in_run=pl.col("run").eq_missing(pl.col("run").shift()), before=wording.shift(fill_value=-1))
         .with_columns(in_list=pl.col("within_steps") | introduced)
+        .with_columns(is_step=is_item | ((wording >= 0) & (is_item.mean().over(wording) > 0.5)))
         .with_columns(linked=in_run & (pl.min_horizontal(wording, "before") >= 0) & (pl.col("in_list") | together))
     )
 
@@ -108,32 +111,22 @@ def list_candidates(
     """`linked` is from `with_neighbours`.
 
     A sentence that is too rare to be shown is replaced by a paraphrase that is not, so a reply that is worded
-    differently each time still has candidates. A numbered list is never cut, and a sentence that is usually a list's
-    step or introduction is no candidate by itself. No candidate opens with a comma or a full stop.
+    differently each time still has candidates. A numbered list is never cut, and an introduction is no candidate by
+    itself. No candidate opens with a comma or a full stop.
     """
     wordings, shown = sample.wordings, _shown(sample, replies, verdicts)
-    leads_on = pl.col("in_list").shift(-1, fill_value=False)
-    before_step = (pl.col("in_run") & (pl.col("marker") != "")).shift(-1, fill_value=False)
     chains = (
         linked.with_row_index("position")
         .with_columns(
             own=shown,
             chain=(~pl.col("linked")).cum_sum(),
             may_start=~pl.col("in_list") & ~pl.col("text").str.contains(r"^(?:[,;，、]|\. )"),
-            may_end=~leads_on,
-            is_step=(pl.col("in_list") | leads_on | before_step).mean().over("usual") > 0.5,
+            may_end=~pl.col("in_list").shift(-1, fill_value=False),
         )
         .filter(pl.col("usual") >= 0)
         .group_by("chain", maintain_order=True)
-        .agg(
-            "own",
-            "may_start",
-            "may_end",
-            "is_step",
-            pl.col("position").first(),
-            layout=pl.col("separator") + pl.col("marker"),
-        )
-        .group_by("own", "may_start", "may_end", "is_step", "layout", maintain_order=True)
+        .agg("own", "may_start", "may_end", pl.col("position").first(), layout=pl.col("separator") + pl.col("marker"))
+        .group_by("own", "may_start", "may_end", "layout", maintain_order=True)
         .agg(pl.col("position").first(), uses=pl.len())
         .sort("uses", descending=True, maintain_order=True)
     )
@@ -145,13 +138,13 @@ def list_candidates(
         wordings["wording"].str.len_chars().to_list(),
     )
     introduces = wordings["wording"].str.contains(_INTRODUCTION).to_list()
-    for rows, may_start, may_end, is_step, _, position, _ in chains.iter_rows():
+    for rows, may_start, may_end, _, position, _ in chains.iter_rows():
         for start in compress(range(len(rows)), may_start):
             for last in compress(range(start, start + _MOST_SENTENCES), may_end[start:]):
                 own = tuple(rows[start : last + 1])
                 if (
                     -1 not in own
-                    and (last > start or not (is_step[start] or introduces[rows[start]]))
+                    and (last > start or not introduces[rows[start]])
                     and len(set(own)) > _DISTINCT * len(own)
                     and sum(spare_words[row] for row in own) > 0
                     and sum(lengths[row] + _LAYOUT for row in own) <= LONGEST

@@ -10,7 +10,7 @@ from dsec.arrays import Flags, Floats, Ints, unit_rows
 from dsec.clustering.model import Clusterer
 from dsec.sameness.agent_sentences import AgentSentences
 from dsec.sameness.alignment import PICK_COST, Fits, find_fits
-from dsec.sameness.rule import compare_all
+from dsec.sameness.rule import MOSTLY, compare_all
 from dsec.templates.candidates import Candidates, list_candidates, texts_of, with_neighbours
 from dsec.templates.redundancy import Passages, read_passages
 from dsec.templates.wholeness import usual_ends, wholeness
@@ -40,8 +40,10 @@ class Shortlist:
     lengths: Ints
     one_line: Flags
     was_sent: Flags
-    """Whether agents have sent it word for word, as whole lines."""
+    """See `_times_sent`."""
     embeddings: Floats
+    is_step: Flags
+    """For each of the agents' sentences, whether it is a step of a procedure."""
 
 
 @dataclass(frozen=True)
@@ -60,27 +62,31 @@ def _sums(candidates: Candidates, per_wording: Floats | Ints) -> Floats:
     return sparse.csr_matrix((ones, parts.values, parts.offsets), (len(parts), len(per_wording))) @ per_wording
 
 
-def _splits_a_line(fits: Fits, replies: AgentSentences) -> Flags:
-    """Whether the agent would still have more than a word or two to type on the first or last line."""
-    turns, before = replies.table["turn"].to_numpy(), np.concatenate([[0], replies.transcript.lengths.cumsum()])
-    line_starts, line_ends = (before[np.searchsorted(turns, turns, side)] for side in ("left", "right"))
-    rest = before[fits.starts] - line_starts[fits.starts] + line_ends[fits.ends - 1] - before[fits.ends]
-    return rest > PICK_COST
+def _rest_of_lines(fits: Fits, replies: AgentSentences) -> tuple[Ints, Ints, Ints]:
+    """For each fit, the characters before it on its first line, inside it, and after it on its last line."""
+    turns, typed = replies.table["turn"].to_numpy(), np.concatenate([[0], replies.transcript.lengths.cumsum()])
+    line_starts, line_ends = (typed[np.searchsorted(turns, turns, side)] for side in ("left", "right"))
+    starts, ends = typed[fits.starts], typed[fits.ends]
+    return starts - line_starts[fits.starts], ends - starts, line_ends[fits.ends - 1] - ends
 
 
 def _values(fits: Fits, replies: AgentSentences) -> Floats:
     chance = special.expit((fits.cosines - replies.said.paraphrase + _DOUBT / 2) / _DOUBT)
-    chance *= np.where(_splits_a_line(fits, replies), _PART_OF_A_LINE, 1)
+    before, _, after = _rest_of_lines(fits, replies)
+    chance *= np.where(before + after > PICK_COST, _PART_OF_A_LINE, 1)
     return fits.savings.clip(0) * chance * replies.weights_of(fits)
 
 
 def _times_sent(candidates: Candidates, fits: Fits, replies: AgentSentences) -> Floats:
-    """How often each was sent word for word, as whole lines. Sums of random codes stand for runs of sentences."""
+    """How often each was sent word for word, as whole lines or after only a short opening such as an apology."""
+    opening, inside, after = _rest_of_lines(fits, replies)
+    whole = (opening + after <= PICK_COST) | ((after <= PICK_COST) & (inside >= MOSTLY * (opening + inside)))
+    # Sums of random codes stand for runs of sentences.
     codes = np.random.default_rng(0).integers(2**40, size=len(replies.wordings.lengths))
     before = np.concatenate([[0], codes[replies.table["row"].to_numpy()].cumsum()])
     own = np.add.reduceat(codes[candidates.sentences.values], candidates.sentences.offsets[:-1])
     verbatim = before[fits.ends] - before[fits.starts] == own[fits.templates]
-    return np.bincount(fits.templates, verbatim & ~_splits_a_line(fits, replies), len(own)).astype(float)
+    return np.bincount(fits.templates, verbatim & whole, len(own)).astype(float)
 
 
 def _polish(candidates: Candidates, sent: Floats, sample: Sample, lengths: Ints) -> Floats:
@@ -90,32 +96,33 @@ def _polish(candidates: Candidates, sent: Floats, sample: Sample, lengths: Ints)
 
 
 def _cluster_values(
+    listed: Shortlist,
     sample: Sample,
     replies: AgentSentences,
     clusterer: Clusterer,
     z: Floats,
-    clusters: Ints,
-    directions: Floats,
-    lengths: Ints,
+    own_z: Floats,
 ) -> Floats:
-    """For each of some candidates, a share of what the best of those in its cluster would save on that cluster.
+    """For each one-line candidate that was sent, a share of what the best in its cluster would save on that cluster.
 
-    `z` has a row for each of the sample's replies. The value is the same for a whole cluster, so that it decides which
-    clusters get a template and leaves the wording to the fits. A reply counts once more for each of its slots, because
-    values come in any order, and the fits therefore miss more of its wordings.
+    `z` has a row for each of the sample's replies, and `own_z` for each candidate. The value is the same for a whole
+    cluster, so that it decides which clusters get a template and leaves the wording to the fits. A reply counts once
+    more for each of its slots, because values come in any order, and the fits therefore miss more of its wordings.
+    A step does not count, since only its whole procedure can be a template.
     """
     turns, reply = sample.agent_turns, sample.reply_of_turn
-    by_turn = replies.table.group_by("turn").first().select("turn", "weight")
+    by_turn = replies.table.filter(~listed.is_step).group_by("turn").first().select("turn", "weight")
     weights = turns.select("turn").join(by_turn, on="turn", how="left", maintain_order="left")["weight"].fill_null(0)
     uses, typed = (
         np.bincount(reply, (weights * (1 + turns["wording"].str.count_matches(SLOT))).to_numpy()),
         np.bincount(reply, spelt_lengths(turns["wording"])) / np.bincount(reply),
     )
-    of_reply, theirs = clusterer.log_q(z).argmax(1), unit_rows(z - clusterer.centre)
-    values = np.zeros(len(clusters))
-    for cluster in np.unique(clusters):
-        own, members = clusters == cluster, of_reply == cluster
-        savings = (np.minimum(lengths[own, None], typed[members]) - PICK_COST).clip(0)
+    of_reply, clusters = (clusterer.log_q(each).argmax(1) for each in (z, own_z))
+    theirs, directions = (unit_rows(each - clusterer.centre) for each in (z, own_z))
+    values, whole = np.zeros(len(clusters)), listed.one_line & listed.was_sent
+    for cluster in np.unique(clusters[whole]):
+        own, members = whole & (clusters == cluster), of_reply == cluster
+        savings = (np.minimum(listed.lengths[own, None], typed[members]) - PICK_COST).clip(0)
         values[own] = (((directions[own] @ theirs[members].T >= _IN_CLUSTER) * savings) @ uses[members]).max()
     return _CLUSTER_SHARE * values
 
@@ -147,6 +154,7 @@ def shortlist(sample: Sample, replies: AgentSentences, min_conversations: int, m
         one_line=np.array(["\n" not in text for text in texts]),
         was_sent=sent > 0,
         embeddings=unit_rows(_sums(candidates, wordings.vectors * wordings.lengths[:, None].astype(np.float32))),
+        is_step=linked["is_step"].to_numpy(),
     )
 
 
@@ -160,15 +168,11 @@ def with_clusters(
         return unit_rows(encode(texts) - clusterer.centre)
 
     own_z = encode(listed.texts)
-    log_q, directions = clusterer.log_q(own_z), unit_rows(own_z - clusterer.centre)
-    clusters, whole, cluster_value = log_q.argmax(1), listed.one_line & listed.was_sent, np.zeros(len(own_z))
-    cluster_value[whole] = _cluster_values(
-        sample, replies, clusterer, z, clusters[whole], directions[whole], listed.lengths[whole]
-    )
+    log_q = clusterer.log_q(own_z)
     return ValuedCandidates(
         **vars(listed),
-        cluster_value=cluster_value,
-        clusters=clusters,
+        cluster_value=_cluster_values(listed, sample, replies, clusterer, z, own_z),
+        clusters=log_q.argmax(1),
         confidences=np.exp(log_q.max(1)),
         passages=read_passages(
             listed.candidates.sentences,

@@ -42,20 +42,24 @@ def wholeness(candidates: Candidates, fits: Fits, sentences: pl.DataFrame) -> Fl
 
     A candidate stops early if its uses go on with one same sentence. That sentence may be too rare to be shown, and
     then the procedure gets no template at all. A candidate starts late if its first wording comes after one same
-    sentence that is no introduction. A short one may still follow a sentence that is often the end of a reply.
+    sentence that is no introduction. A short one may still follow a sentence that is often the end of a reply. Any
+    candidate starts late if it comes after steps, since it then goes on with their procedure.
     """
     usual, rows = sentences["usual"].to_numpy(), sentences["row"].to_numpy()
     wordings = np.append(np.where(usual >= 0, usual, rows), -1)
-    in_run, in_list, within_steps = (
-        np.append(sentences[flag].to_numpy(), False) for flag in ("in_run", "in_list", "within_steps")
+    in_run, in_list, within_steps, is_step = (
+        np.append(sentences[flag].to_numpy(), False) for flag in ("in_run", "in_list", "within_steps", "is_step")
     )
     parts, starts, ends = candidates.sentences, fits.starts, fits.ends
     first, last = parts.values[parts.offsets[:-1]], wordings[candidates.examples + parts.lengths - 1]
     leaders, followers = np.where(in_run & ~in_list, np.roll(wordings, 1), -1), np.where(in_run, wordings, -1)
-    before = _neighbours(fits, rows[starts] == first[fits.templates], leaders[starts])
+    opens_alike = rows[starts] == first[fits.templates]
+    before = _neighbours(fits, opens_alike, leaders[starts])
+    after_steps = _neighbours(fits, opens_alike, np.where(in_run & np.roll(is_step, 1), 0, -1)[starts])
     after = _neighbours(fits, wordings[ends - 1] == last[fits.templates], followers[ends])
     leads_only_here = _sureness(before["uses"] / np.bincount(wordings[:-1])[before["beyond"]].clip(1))
     starts_late = _sureness(before["share"]) * np.where(parts.lengths > LONGEST_PASSAGE, 1, leads_only_here)
+    starts_late = np.maximum(starts_late, _sureness(after_steps["share"]))
     stops_early = _sureness(after["share"])
     cuts_a_list = np.bincount(fits.templates, within_steps[starts] | within_steps[ends], len(parts))
     return (1 - starts_late) * (1 - stops_early) * (1 - cuts_a_list / np.diff(fits.offsets).clip(1))
