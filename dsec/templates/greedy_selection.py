@@ -10,11 +10,13 @@ from dsec.arrays import Flags, Floats, Ints
 from dsec.sameness.agent_sentences import AgentSentences
 from dsec.templates.redundancy import Said
 from dsec.templates.valuation import ValuedCandidates
-from dsec.text.sentences import LONGEST_PASSAGE
 
 _NOTHING = 1e-3  # characters
-_SAME_CLUSTER = 0.35  # A cluster's further short templates keep this share of their worth.
+_SAME_CLUSTER = 0.35  # A cluster's further templates, but for procedures, keep this share of their worth.
 _OWN_CLUSTER = 0.2  # A cluster with no template keeps this share of its value, however like the pool it seems.
+# A pleasantry counts as saving this share of all typing less than it does, so a rare one comes after replies with a
+# subject. It loses at most the second share of its worth, so it can still have a place in a large pool.
+_HANDICAP, _MOST_LOST = 0.001, 0.9
 
 
 class _Pool:
@@ -23,6 +25,7 @@ class _Pool:
     def __init__(self, valued: ValuedCandidates, replies: AgentSentences, counted: Flags) -> None:
         self.valued, self.lengths = valued, replies.transcript.lengths
         self.values = valued.values * counted[valued.fits.starts]
+        self.handicap = _HANDICAP * replies.typed.sum()
         self.chosen: list[int] = []
         self.clusters: set[int] = set()
         self.said = Said(valued.passages)
@@ -42,14 +45,14 @@ class _Pool:
         if gain < _NOTHING:
             return 0
         opens_cluster = valued.clusters[candidate] not in self.clusters
-        novelty = self.said.novelty(candidate, opens_cluster)
-        is_short = valued.one_line[candidate] or len(valued.passages.rows_of(candidate)) <= LONGEST_PASSAGE
-        if is_short and not opens_cluster:
+        novelty = self.said.novelty(candidate, opens_cluster, valued.is_procedure[candidate])
+        if not opens_cluster and not valued.is_procedure[candidate]:
             novelty *= _SAME_CLUSTER
         # Where the pool already writes most of the candidate's replies, it serves the rest of their cluster too.
         unserved = added.sum() / self.values[rows].sum()
         for_cluster = opens_cluster * valued.cluster_value[candidate] * unserved * max(novelty, _OWN_CLUSTER)
-        return float(valued.quality[candidate] * (gain * novelty + for_cluster))
+        worth = valued.quality[candidate] * (gain * novelty + for_cluster)
+        return float(worth - (1 - valued.topicality[candidate]) * min(self.handicap, _MOST_LOST * worth))
 
     def add(self, candidate: int) -> None:
         (rows, added), fits = self._added(candidate), self.valued.fits
@@ -60,7 +63,7 @@ class _Pool:
             )
         np.cumsum(self.earned, out=self.earned_before[1:])
         self.said.add(candidate)
-        if self.valued.one_line[candidate]:  # DSEC clusters single lines.
+        if not self.valued.is_procedure[candidate]:
             self.clusters.add(self.valued.clusters[candidate])
         self.chosen.append(candidate)
 

@@ -121,7 +121,7 @@ class Said:
                 return True
         return False
 
-    def novelty(self, candidate: int, opens_cluster: bool) -> float:
+    def novelty(self, candidate: int, opens_cluster: bool, is_procedure: bool) -> float:
         """From 1 for a candidate that says only new things, to 0 for one that only repeats the pool.
 
         A line that is its cluster's first template is judged only as a whole. "It is booked. It costs {amount}." can
@@ -132,5 +132,5 @@ class Said:
         if len(rows) == 1 or (whole >= 0 and opens_cluster):
             return as_a_whole
         share = self._sureness[rows] @ self._lengths[rows] / self._lengths[rows].sum()
-        partly = _PARTLY if len(rows) <= LONGEST_PASSAGE else _PARTLY_FOR_PROCEDURES
+        partly = _PARTLY_FOR_PROCEDURES if is_procedure else _PARTLY
         return max(0, min(as_a_whole, (_WHOLLY - share) / (_WHOLLY - partly)))

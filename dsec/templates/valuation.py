@@ -13,8 +13,10 @@ from dsec.sameness.alignment import PICK_COST, Fits, find_fits
 from dsec.sameness.rule import MOSTLY, compare_all
 from dsec.templates.candidates import Candidates, list_candidates, texts_of, with_neighbours
 from dsec.templates.redundancy import Passages, read_passages
+from dsec.templates.topicality import topicality
 from dsec.templates.wholeness import usual_ends, wholeness
 from dsec.text.content_words import spelt_lengths
+from dsec.text.sentences import LONGEST_PASSAGE
 from dsec.text.template_syntax import as_masked
 from dsec.text.tokens import SLOT
 from dsec.transcripts.sample import Sample
@@ -24,6 +26,7 @@ _PART_OF_A_LINE = 0.7  # An agent is less likely to pick a template for part of 
 _CARELESS, _NEVER_SENT = 0.05, 0.9  # The share of its worth that each fault costs a candidate.
 # A reply whose `z` is within this cosine of a template's, in its cluster, earns it this share of the saving.
 _IN_CLUSTER, _CLUSTER_SHARE = 0.85, 0.4
+_PLEASANTRY = 0.5  # A long text with no more topicality than this is a string of pleasantries.
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,10 @@ class ValuedCandidates(Shortlist):
     clusters: Ints
     confidences: Floats
     passages: Passages
+    topicality: Floats
+    """From 0 for a pleasantry to 1. See `topicality`."""
+    is_procedure: Flags
+    """Whether it has several lines, and is too long and too topical to be taken as one reply of its cluster."""
 
 
 def _sums(candidates: Candidates, per_wording: Floats | Ints) -> Floats:
@@ -158,20 +165,29 @@ def shortlist(sample: Sample, replies: AgentSentences, min_conversations: int, m
     )
 
 
+def _cluster_means(values: Floats, weights: Floats, clusters: Ints) -> Floats:
+    means: Floats = np.bincount(clusters, values * weights) / np.bincount(clusters, weights).clip(1e-9)
+    return means[clusters]
+
+
 def with_clusters(
     listed: Shortlist, sample: Sample, replies: AgentSentences, clusterer: Clusterer, z: Floats
 ) -> ValuedCandidates:
-    def encode(texts: Sequence[str]) -> Floats:
-        return clusterer.encode(sample.vocabulary.encode(as_masked(texts)))
-
     def directions_of(texts: Sequence[str]) -> Floats:
-        return unit_rows(encode(texts) - clusterer.centre)
+        return unit_rows(clusterer.encode(sample.vocabulary.encode(as_masked(texts))) - clusterer.centre)
 
-    own_z = encode(listed.texts)
+    tokens = sample.vocabulary.encode(as_masked(listed.texts))
+    own_z, topical = clusterer.encode(tokens), topicality(tokens, sample)
     log_q = clusterer.log_q(own_z)
+    is_procedure = ~listed.one_line & (listed.candidates.sentences.lengths > LONGEST_PASSAGE) & (topical > _PLEASANTRY)
+    # The wordings of one reply share their topicality, or an odd word would decide between them.
+    worth = np.bincount(listed.fits.templates, listed.values) * listed.quality * ~is_procedure
+    topical = np.where(is_procedure, topical, _cluster_means(topical, worth, log_q.argmax(1)))
     return ValuedCandidates(
         **vars(listed),
         cluster_value=_cluster_values(listed, sample, replies, clusterer, z, own_z),
+        topicality=topical,
+        is_procedure=is_procedure,
         clusters=log_q.argmax(1),
         confidences=np.exp(log_q.max(1)),
         passages=read_passages(
