@@ -69,25 +69,27 @@ def _sums(candidates: Candidates, per_wording: Floats | Ints) -> Floats:
     return sparse.csr_matrix((ones, parts.values, parts.offsets), (len(parts), len(per_wording))) @ per_wording
 
 
-def _rest_of_lines(fits: Fits, replies: AgentSentences) -> tuple[Ints, Ints, Ints]:
-    """For each fit, the characters before it on its first line, inside it, and after it on its last line."""
-    turns, typed = replies.table["turn"].to_numpy(), np.concatenate([[0], replies.transcript.lengths.cumsum()])
-    line_starts, line_ends = (typed[np.searchsorted(turns, turns, side)] for side in ("left", "right"))
-    starts, ends = typed[fits.starts], typed[fits.ends]
+def _sums_by_line(fits: Fits, replies: AgentSentences, per_sentence: Ints) -> tuple[Ints, Ints, Ints]:
+    """For each fit, the sum before it on its first line, inside it, and after it on its last line."""
+    turns, sums = replies.table["turn"].to_numpy(), np.concatenate([[0], per_sentence.cumsum()])
+    line_starts, line_ends = (sums[np.searchsorted(turns, turns, side)] for side in ("left", "right"))
+    starts, ends = sums[fits.starts], sums[fits.ends]
     return starts - line_starts[fits.starts], ends - starts, line_ends[fits.ends - 1] - ends
 
 
 def _values(fits: Fits, replies: AgentSentences) -> Floats:
     chance = special.expit((fits.cosines - replies.said.paraphrase + _DOUBT / 2) / _DOUBT)
-    before, _, after = _rest_of_lines(fits, replies)
+    before, _, after = _sums_by_line(fits, replies, replies.transcript.lengths)
     chance *= np.where(before + after > PICK_COST, _PART_OF_A_LINE, 1)
     return fits.savings.clip(0) * chance * replies.weights_of(fits)
 
 
 def _times_sent(candidates: Candidates, fits: Fits, replies: AgentSentences) -> Floats:
     """How often each was sent word for word, as whole lines or after only a short opening such as an apology."""
-    opening, inside, after = _rest_of_lines(fits, replies)
-    whole = (opening + after <= PICK_COST) | ((after <= PICK_COST) & (inside >= MOSTLY * (opening + inside)))
+    opening, inside, after = _sums_by_line(fits, replies, replies.transcript.lengths)
+    slots_before = _sums_by_line(fits, replies, replies.table["wording"].str.count_matches(SLOT).to_numpy())[0]
+    only_an_opening = (inside >= MOSTLY * (opening + inside)) & (slots_before == 0)
+    whole = np.where(only_an_opening, 0, opening) + after <= PICK_COST
     # Sums of random codes stand for runs of sentences.
     codes = np.random.default_rng(0).integers(2**40, size=len(replies.wordings.lengths))
     before = np.concatenate([[0], codes[replies.table["row"].to_numpy()].cumsum()])
