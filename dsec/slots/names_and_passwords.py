@@ -67,10 +67,11 @@ def with_private_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
     It also adds `addressed`, for a word that stands where a name would after a greeting or an introduction.
     """
     formulas = [*words("titles"), *words("greetings"), *words("courtesies"), *words("negations"), "yes"]
+    given_names, surnames = listed_names()
     could_be_name = pl.col("is_word") & ~_word.is_in(formulas)
     tokens = tokens.with_columns(
-        listed=_word.str.strip_suffix("'s").is_in(listed_names("first_names").implode()),
-        listed_surname=_word.is_in(listed_names("last_names").implode()),
+        listed=_word.str.strip_suffix("'s").is_in(given_names.implode()),
+        listed_surname=_word.is_in(surnames.implode()),
         titled=_follows("titles") | neighbour(_word, 1, "").is_in(words("honorifics")),
         introduced=_follows("introductions"),
         addressed=(_follows("greetings") & ~neighbour(pl.col("is_word") & ~pl.col("capital"), 1, False))

@@ -5,8 +5,8 @@ import polars as pl
 _MANY = 50  # customers
 
 
-def customers_by_name(agents: pl.DataFrame, customers: pl.DataFrame) -> pl.Expr:
-    """A new `customer` for the tokens of `with_private_words`. One who has a `customer_id` stays as they are.
+def namesakes(agents: pl.DataFrame, customers: pl.DataFrame) -> pl.DataFrame:
+    """Each `customer` of `with_private_words`' tokens who has no id and shares a name, and the `first` with that name.
 
     A name is the customer's if they introduce themselves by it, or if the agent addresses them by it either first thing
     or after they have typed it. A name elsewhere may be the agent's own, as in "Thanks, Ana" at the end of an e-mail.
@@ -21,6 +21,6 @@ def customers_by_name(agents: pl.DataFrame, customers: pl.DataFrame) -> pl.Expr:
     # A few names that most customers share are stand-ins, such as an anonymiser writes, and tell nobody apart.
     before = agents["customer"].n_unique()
     if before - len(names) + names["word"].n_unique() < min(before / 2, _MANY):
-        return pl.col("customer")
-    firsts = names.select(pl.col("customer").first().over("word")).to_series()
-    return pl.col("customer").replace(names["customer"], firsts)
+        names = names.clear()
+    firsts = names.select("customer", first=pl.col("customer").first().over("word"))
+    return firsts.filter(pl.col("customer") != pl.col("first"))

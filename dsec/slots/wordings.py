@@ -7,7 +7,7 @@ import polars as pl
 from dsec.config import Settings
 from dsec.slots.induction import compare_sentences
 from dsec.slots.names_and_passwords import with_private_words
-from dsec.slots.namesakes import customers_by_name
+from dsec.slots.namesakes import namesakes
 from dsec.slots.naming import with_names
 from dsec.slots.observations import observe, with_rarity
 from dsec.text.template_syntax import key_of
@@ -123,8 +123,9 @@ def find_wordings(
         with_private_words(tokens, settings.constant_evidence)
         for tokens in observe(sentences, customer_turns, settings)
     )
-    customer = customers_by_name(agents, customers)
-    agents, customers = with_rarity(agents.with_columns(customer), customers.with_columns(customer), settings)
+    if len(joined := namesakes(agents, customers)):
+        customer = pl.col("customer").replace(joined["customer"], joined["first"])
+        agents, customers = with_rarity(agents.with_columns(customer), customers.with_columns(customer), settings)
     spans = compare_sentences(agents, sentences["run"], settings)
     rare = pl.concat([tokens.filter("rare")["word"] for tokens in (agents, customers)]).unique()
     return _wordings(spans, sentences["run"], settings), _safe_words(spans, customers, rare, settings.word_evidence)

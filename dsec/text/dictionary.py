@@ -3,7 +3,6 @@
 import pkgutil
 from functools import cache
 from importlib import import_module
-from typing import Literal
 
 import polars as pl
 
@@ -33,11 +32,15 @@ def frequencies(words: pl.Series, counts: pl.Series) -> pl.Series:
 
 
 @cache
-def listed_names(kind: Literal["first_names", "last_names"]) -> pl.Series:
-    """In lower case, from Faker's lists for about eighty locales."""
+def listed_names() -> tuple[pl.Series, ...]:
+    """Given names and surnames, in lower case, from Faker's lists for about eighty locales."""
     locales = import_module("faker.providers.person")
-    providers = (
+    providers = [
         import_module(f"{locales.__name__}.{module.name}").Provider for module in pkgutil.iter_modules(locales.__path__)
-    )
-    lists = [getattr(provider, kind, ()) for provider in providers]
-    return pl.Series([name.lower() for names in lists if not isinstance(names, property) for name in names]).unique()
+    ]
+
+    def of_kind(kind: str) -> pl.Series:
+        lists = [getattr(provider, kind, ()) for provider in providers]
+        return pl.Series([name.lower() for names in lists if not isinstance(names, property) for name in names])
+
+    return of_kind("first_names").unique(), of_kind("last_names").unique()
