@@ -305,3 +305,62 @@ def test_without_capitals_a_popular_word_that_customers_supply_may_still_be_a_va
 def test_a_word_in_no_dictionary_enters_the_vocabulary_only_with_ten_customers(customers, is_stored):
     sample = sample_of(chats([["your parcel is ready to collect from zorbix"]] * customers))
     assert ("zorbix" in sample.vocabulary.words) == is_stored
+
+
+def test_an_unlisted_name_that_may_not_be_stored_is_a_slot_and_its_sentence_stays():
+    sentences = {
+        "your glasses are ready to collect nkechi": "your glasses are ready to collect {name}",
+        "thanks ifeoluwa, the box has left": "thanks {customer_name}, the box has left",
+        "We have asked Zorbix to call you.": "We have asked {name} to call you.",
+    }
+    assert shown([[text] for text in sentences] * 8) == set(sentences.values())
+
+
+def test_a_typing_error_or_a_label_that_may_not_be_stored_is_no_slot():
+    sentences = [
+        "could you check that agian",
+        "then you can upvote",
+        "Open the menu and tap Reauthorize.",
+        "Tap Zorbix.",
+    ]
+    assert shown([[text] for text in [*sentences, "Hello."]] * 8) == {"Hello."}
+
+
+def test_two_conversations_with_the_same_unlisted_name_in_a_sentence_are_no_evidence():
+    words = [["> my husband is ill, and i have noted your reply", "okay"]] * 8
+    assert shown([*words, *[["i have noted your husband is ill nkechi"]] * 2]) == {"okay"}
+
+
+def test_a_seldom_used_form_of_an_everyday_word_is_no_name():
+    korean = [f"비밀번호를 {verb}하세요." for verb in ("변경", "확인", "입력", "설정", "사용", "선택")]
+    french = [
+        f"Vérifiez bien {noun} ce soir." for noun in ("l'écran", "l'adresse", "l'ordinateur", "l'heure", "l'état")
+    ]
+    assert shown([[text] for text in korean + french] * 2 + [["Okay."]] * 20) == {"Okay."}
+
+
+def test_a_word_that_stands_where_sums_do_is_no_sum():
+    prices = [["> Hi", f"Your ticket is ${price}."] for price in range(30, 70)]
+    confirmed = [["> Hi", "Your ticket is confirmed."]] * 12 + [["> Hi", "We have confirmed it."]] * 20
+    assert {"Your ticket is {amount}.", "Your ticket is confirmed."} <= shown([*prices, *confirmed])
+
+
+def test_a_common_noun_stays_out_of_the_slot_before_it():
+    rides = [[f"> A {noun}?", f"I booked the {firm} {noun}."] for firm in SURNAMES for noun in ("ride", "trip")]
+    assert shown(rides) == {"I booked the {ride_name} ride.", "I booked the {trip_name} trip."}
+
+
+def test_a_proper_noun_is_a_slot_where_all_its_alternatives_are():
+    others = [[f"> {fare}?", f"I found a {fare} seat for you."] for fare in ("Business", "Club")] * 8
+    assert len(shown([*others, *[["> Hi", "I found a Standard seat for you."]] * 8])) == 1
+
+
+def test_a_particle_does_not_cut_a_name_in_two():
+    towns = [[f"Your flight lands at {town} tonight."] for town in [*SURNAMES, *["Ponte de Vila Nova Airport"] * 12]]
+    assert shown(towns) == {"Your flight lands at {place} tonight."}
+
+
+def test_a_chinese_word_that_stands_in_lists_of_names_is_one():
+    towns = ["北京", "上海", "广州", "深圳", "南京", "杭州", "成都", "重庆"]
+    replies = [reply for town in towns for reply in (f"附近有故宫、{town}公园。", f"附近有{town}饭店。")]
+    assert shown([["> 去哪儿？", reply] for reply in replies] * 2) == {"附近有{name}。"}

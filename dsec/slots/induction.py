@@ -8,6 +8,7 @@ import polars as pl
 
 from dsec.config import Settings
 from dsec.slots.constant_spans import NEARLY_ALL, SELDOM, unprompted, with_constants
+from dsec.slots.names_and_passwords import FEWEST_OTHER_WORDS
 from dsec.slots.observations import WIDESPREAD
 from dsec.slots.spans import spans_of
 from dsec.text.tokens import neighbour
@@ -29,7 +30,7 @@ def _with_open_places(spans: pl.DataFrame) -> pl.DataFrame:
         return flag.sum().over("place") - flag.sum().over("place", "word")
 
     # Capitals alone make no slot in a sentence that would then say little, as "Tap Settings." would.
-    worded = pl.col("other_words") >= _FEWEST_RIVALS
+    worded = pl.col("other_words") >= FEWEST_OTHER_WORDS
     spans = spans.with_columns(other_words=(pl.col("is_word") & ~pl.col("member")).sum().over("row"))
     counted = pl.col("is_word") | pl.col("kind").is_not_null()
     belongs = counted & (pl.col("belongs") | pl.col("kind").is_not_null() | (pl.col("proper_noun") & worded))
@@ -68,19 +69,26 @@ def _with_slots(spans: pl.DataFrame, evidence: int) -> pl.DataFrame:
     here, unsure = pl.col("here"), pl.col("proper_noun") | pl.col("supplied") & pl.col("member")
     usually = here.mean().over("word").fill_null(unsure.cast(pl.Float64))
     # Someone who uses capitals would have given one to a name, so "their phone number" holds no value. A word can
-    # still stand for a figure, as "today" does among dates.
+    # still stand for a date or a time, as "today" does.
     uncapitalised = ~pl.col("piece").str.contains(r"\p{Lu}") & pl.col("in_mixed_case")
     ordinary = pl.col("everyday") & (uncapitalised | ~pl.col("member"))
-    among_figures = pl.col("kind").is_not_null().mean().over("place") > SELDOM
+    among_dates = pl.col("kind").is_in(["date", "time"]).fill_null(False).mean().over("place") > SELDOM
     # So can one of many alternatives that customers name themselves, such as the goods in "A new lamp is on its way".
     among_goods = pl.col("supplied") & (pl.col("alike").max().over("place") <= SELDOM * pl.len().over("place"))
     value = (
         pl.col("is_word")
-        & (~ordinary | among_figures | among_goods)
+        & (~ordinary | among_dates | among_goods)
         & ((here.fill_null(usually) + 2 * usually) / 3 >= 0.5)
     )
     slot = pl.when(pl.col("kind").is_not_null() | pl.col("private")).then(True).otherwise(value)
-    return spans.with_columns(slot=slot & ~pl.col("constant"), usually=usually)
+    spans = spans.with_columns(slot=slot & ~pl.col("constant"), usually=usually)
+    # A proper noun is one more value where most sentences have a slot, and hardly any has other fixed text.
+    slots = pl.col("slot").sum().over("place")
+    among_slots = (slots >= NEARLY_ALL * (pl.len().over("place") - pl.col("alike"))) & (
+        slots > pl.max_horizontal("alike", evidence)
+    )
+    name = pl.col("proper_noun") & ~pl.col("constant") & ~_word.is_in(words("titles"))
+    return spans.with_columns(slot=pl.col("slot") | (name & among_slots))
 
 
 def _with_doubt(spans: pl.DataFrame) -> pl.DataFrame:
@@ -108,7 +116,7 @@ def compare_sentences(tokens: pl.DataFrame, runs: pl.Series, settings: Settings)
     opens_a_name = pl.col("opens") & always_capital & neighbour(capital, 1, False)
     tokens = tokens.with_columns(capital=capital | opens_a_name.fill_null(False))
     # A dictionary's word that is typed in lower case is ordinary, however seldom this corpus has it.
-    unheard_of = pl.col("rare") & (pl.col("uncommon") | capital | ~_word.str.contains(r"^\p{Latin}+$"))
+    unheard_of = pl.col("rare") & (capital | ~pl.col("known"))
     tokens = tokens.with_columns(
         proper_noun=is_word & capital & always_capital,
         belongs=is_word & (unheard_of | pl.col("private") | pl.col("of_conversation")),

@@ -7,6 +7,8 @@ from dsec.text.tokens import neighbour
 from dsec.text.word_lists import words
 
 _OFTEN = 0.25
+FEWEST_OTHER_WORDS = 3
+"""With fewer words than this, a sentence says too little once a name in it is a slot."""
 
 _word = pl.col("word")
 
@@ -56,13 +58,24 @@ def _is_name() -> pl.Expr:
     return (
         surname
         | (listed & as_given_name)
+        | (addressed & _is_unlisted_name())
         | (pl.col("titled") & _mostly("titled"))
         | (pl.col("introduced") & capital & uncommon)
     )
 
 
+def _is_unlisted_name() -> pl.Expr:
+    """Whether a word that may not be stored looks and stands like a name, in a sentence that says enough without it.
+
+    Spelling rules out most typing errors, and the sentence's length the labels of buttons, as in "Tap Unsync."
+    """
+    ends_a_clause = ~neighbour(pl.col("is_word"), 1, False) & (neighbour(_word, 1, "") != "-")
+    sound = (pl.col("is_word") & ~pl.any_horizontal("rare", "uncommon")).sum().over("row") >= FEWEST_OTHER_WORDS
+    return pl.col("rare") & pl.col("strange") & (pl.col("capital") | ends_a_clause) & sound
+
+
 def with_private_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
-    """Add `person` for the words of a name, `private` for those and for passwords, and `introduced`.
+    """Add `person`, `password`, `private` for either and for a name of unknown kind, and `introduced`.
 
     It also adds `addressed`, for a word that stands where a name would after a greeting or an introduction.
     """
@@ -89,6 +102,5 @@ def with_private_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
     tokens = tokens.with_columns(after_given_name=after_given_name)
     after_name = neighbour(pl.col("person"), -1, False) & (pl.col("capital") | pl.col("uncommon"))
     surname = could_be_name & (after_name | (unusual & (pl.col("after_given_name").mean().over("word") > 0.8)))
-    return tokens.with_columns(person=pl.col("person") | surname).with_columns(
-        private=pl.col("person") | _is_password()
-    )
+    tokens = tokens.with_columns(person=pl.col("person") | surname, password=_is_password())
+    return tokens.with_columns(private=pl.col("person") | pl.col("password") | _is_unlisted_name())

@@ -44,7 +44,7 @@ def with_names(spans: pl.DataFrame) -> pl.DataFrame:
     name = (
         pl.when(is_person)
         .then(pl.when("introduced").then(pl.lit("agent_name")).otherwise(pl.lit("customer_name")))
-        .when(pl.col("private") & ~pl.col("person"))
+        .when(pl.col("password") & ~pl.col("person"))
         .then(pl.lit("password"))
         .when(kind == "url")
         .then(pl.lit("link"))

@@ -3,14 +3,13 @@
 import polars as pl
 
 from dsec.config import Settings
-from dsec.text.dictionary import frequencies
+from dsec.text.dictionary import look_up
 from dsec.text.figures import ANY_FIGURE, IMPERSONAL_MARK, mask_figures
 from dsec.text.identifiers import kept_pattern
-from dsec.text.tokens import tokenize
+from dsec.text.tokens import neighbour, tokenize
 from dsec.text.word_lists import words
 
 _FIGURE = "{figure}"
-_EVERYDAY = 1e-5  # About seven thousand words of a language are more frequent than this.
 WIDESPREAD = 0.1
 """A word is the corpus's own everyday word if more than this share of the customers have had it."""
 
@@ -36,16 +35,23 @@ def _tokens(texts: pl.Series, keep: tuple[str, ...]) -> pl.DataFrame:
     )
 
 
+def _with_listed_nouns(tokens: pl.DataFrame) -> pl.DataFrame:
+    """Take a Chinese word that mostly stands in lists with proper nouns for one, since jieba tags only some of them."""
+    word, mark = pl.col("word"), pl.col("mark")
+    han = tokens.with_columns(mark=neighbour(word, 1, ""), then_proper=neighbour(pl.col("proper"), 2, False)).filter(
+        word.str.contains(r"^\p{Han}+$")
+    )
+    # A comma may also end a clause, so the word must somewhere have the mark that only lists have.
+    listed = (mark.is_in([",", "、"]).mean() > 0.5) & ((mark == "、") & pl.col("then_proper")).any()
+    nouns = han.group_by("word").agg(listed=listed).filter("listed")["word"]
+    return tokens.with_columns(pl.col("proper", "capital") | word.is_in(nouns.implode()))
+
+
 def _words(tokens: pl.DataFrame) -> pl.DataFrame:
     table = tokens.group_by("word").agg(pl.col("proper").any(), count=pl.len(), customers=pl.col("customer").n_unique())
     widespread = (pl.col("customers") > WIDESPREAD * tokens["customer"].n_unique()) & ~pl.col("proper")
-    frequency = frequencies(table["word"], table["count"])
-    return table.select(
-        "word",
-        "count",
-        uncommon=(frequency == 0).fill_null(False),
-        everyday=pl.lit(frequency > _EVERYDAY).fill_null(widespread),
-    )
+    table = table.hstack(look_up(table["word"], table["count"]))
+    return table.with_columns(pl.col("everyday").fill_null(widespread)).drop("proper", "customers")
 
 
 def with_rarity(agents: pl.DataFrame, customers: pl.DataFrame, settings: Settings) -> tuple[pl.DataFrame, ...]:
@@ -86,10 +92,9 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
     """The tokens of the agents' sentences, and those of the customers' turns.
 
     Both inputs have `conversation`, `customer`, `turn`, `recency` and `text`.
-    Each token has the columns of `_tokens`, and:
+    Each token has the columns of `_tokens` and `look_up`, and:
     `count`     its word's uses by anyone
-    `uncommon`  its word is in no dictionary
-    `everyday`  its word is one of its language's commonest
+    `everyday`  where the dictionary cannot tell, its word is `WIDESPREAD`
     `rare`      see `with_rarity`
     `supplied`  the customer wrote it earlier in the conversation (agents' tokens only)
     `of_conversation`  its word is one of `_conversations_words` (agents' tokens only)
@@ -99,6 +104,7 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
         (tokens := _tokens(table["text"], settings.keep)).hstack(table.select(about)[tokens["row"]])
         for table in (sentences, customer_turns)
     )
+    agents = _with_listed_nouns(agents)
     known = _words(pl.concat([agents, customers]))
     first_written = customers.group_by("conversation", "word").agg(first_written=pl.col("turn").min())
     agents = (

@@ -41,8 +41,19 @@ def _with_whole_names(tokens: pl.DataFrame) -> pl.DataFrame:
     )
 
 
+def _without_common_nouns(tokens: pl.DataFrame) -> pl.DataFrame:
+    """Clear `suspect` from an everyday word without a capital after a name or a figure, as in "a Lyft ride"."""
+    has_capital = pl.col("piece").str.contains(r"\p{Lu}")
+    common = pl.col("everyday") & ~has_capital & has_capital.any().over("row") & ~pl.any_horizontal("rare", "private")
+    after_value = neighbour(pl.any_horizontal("capital", "is_figure"), -1, False)
+    return tokens.with_columns(suspect=pl.col("suspect") & ~(common & after_value))
+
+
 def _without_fixed_ends(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
-    """Clear `suspect` from the first or last word of a run if it is always there, as "Herr" is in "Tag Herr Weber"."""
+    """Clear `suspect` from the first or last word of a run if it is always there, as "Herr" is in "Tag Herr Weber".
+
+    A word that a particle joins to more of the name, as in "Rio de Janeiro", is at no end.
+    """
     suspect, shape = (
         pl.col("suspect"),
         pl.when(pl.col("suspect") | pl.col("is_figure")).then(pl.lit(_HOLE)).otherwise("word").hash(),
@@ -53,6 +64,7 @@ def _without_fixed_ends(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
             ~neighbour(suspect | pl.col("is_figure") | (_word == "-"), step, False)
             & neighbour(suspect, -step, False)
             & ~pl.col("private")
+            & ~(neighbour(pl.col("joins") & pl.col("is_word"), step, False) & neighbour(suspect, 2 * step, False))
         )
         tokens = tokens.with_columns(beside=beside, cell=pl.int_range(pl.len())).with_columns(
             suspect=suspect & ~(at_the_end & is_constant([pl.col("beside")], evidence))
@@ -65,7 +77,7 @@ def _spans(tokens: pl.DataFrame) -> pl.DataFrame:
     runs = with_runs(tokens, pl.col("suspect"))
     run = pl.col("run")
     firsts = pl.col("row", "customer", "recency", "member", "kind", "is_figure", "kept", "introduced", "addressed")
-    flags = pl.col("is_word", "rare", "private", "person", "belongs", "proper_noun")
+    flags = pl.col("is_word", "rare", "private", "person", "password", "belongs", "proper_noun")
     of_all = pl.col("supplied", "everyday")
     continues = run.eq_missing(run.shift()) | run.eq_missing(run.shift(-1))
     # Joining strings is slow, and nearly every span is one token.
@@ -97,4 +109,4 @@ def _spans(tokens: pl.DataFrame) -> pl.DataFrame:
 
 def spans_of(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
     """`tokens` have `suspect`. In the result `member` marks a span of suspects, and `run` numbers the spans."""
-    return _spans(_without_fixed_ends(_with_whole_names(tokens), evidence))
+    return _spans(_without_fixed_ends(_with_whole_names(_without_common_nouns(tokens)), evidence))

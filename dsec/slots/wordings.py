@@ -64,7 +64,7 @@ def _wordings(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> pl.Da
             pl.col("customer").first(),
             pl.col("doubtful").any(),
             pl.col("words").str.join(""),
-            names=pl.col("word").filter(slot & pl.col("person")).str.join(" "),
+            names=pl.col("word").filter(slot & pl.col("private") & ~pl.col("password")).str.join(" "),
             wording=pl.col("piece").str.join(""),
             has_rare_word=rare.any(),
             safe=~((rare & ~ordinary) | pl.any_horizontal("exception", "likely_value", "takes_a_bracket")).any(),

@@ -16,7 +16,7 @@ _PROPER_NOUNS = ("nr", "ns", "nt", "nz")  # jieba's tags for people, places, org
 _BREAK, _PROPER = "\x1f", "\x1e"  # free to use, since redaction turns control characters into spaces
 _TOKEN = rf"[ \n]?[{_BREAK}{_PROPER}]?(?:\{{\{{|\}}\}}|{SLOT}|[\p{{L}}\p{{M}}]+(?:'\p{{L}}+)*|[^ \n{_BREAK}{_PROPER}])"
 _SENTENCE_END = list('.!?:"。！？¿¡')
-_JOINERS = ["&", "-", "'", "/", ",", "、", "·", "of", "vs"]
+_JOINERS = ["&", "-", "'", "/", ",", "、", "·", "of", "vs", "de", "del", "van", "von"]
 _PRONOUN_I = ["i", "i'm", "i'll", "i've", "i'd"]
 
 
