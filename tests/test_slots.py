@@ -155,7 +155,7 @@ def test_a_chinese_name_is_one_slot():
         for city in ("北京", "上海", "杭州", "广州")
         for kind in ("国际大酒店", "博物馆", "中央公园", "火车站")
     ]
-    assert shown([["> 去哪儿？", f"推荐您去{place}。"] for place in places] * 3) == {"推荐您去{name}。"}
+    assert shown([["> 去哪儿？", f"推荐您去{place}。"] for place in places] * 3) == {"推荐您去{place}。"}
 
 
 def test_no_wording_loses_a_closing_bracket_to_a_slot():
@@ -247,7 +247,7 @@ def test_a_name_that_is_a_whole_sentence_is_not_spelt_out():
 
 
 def test_a_rare_surname_by_itself_is_a_slot():
-    assert shown([["It was sent by Okonkwo this morning."]] * 20) == {"It was sent by {customer_name} this morning."}
+    assert shown([["It was sent by Okonkwo this morning."]] * 20) == {"It was sent by {name} this morning."}
 
 
 PASTED = ["Switch the hub off.", "Take its cord out of the outlet.", "Switch the hub on.", "Wait for the green lamp."]
@@ -313,7 +313,7 @@ def test_an_unlisted_name_that_may_not_be_stored_is_a_slot_and_its_sentence_stay
         "thanks ifeoluwa, the box has left": "thanks {customer_name}, the box has left",
         "We have asked Zorbix to call you.": "We have asked {name} to call you.",
     }
-    assert shown([[text] for text in sentences] * 8) == set(sentences.values())
+    assert shown([["Okay.", text] for text in sentences] * 8) == {"Okay.", *sentences.values()}
 
 
 def test_a_typing_error_or_a_label_that_may_not_be_stored_is_no_slot():
@@ -364,3 +364,41 @@ def test_a_chinese_word_that_stands_in_lists_of_names_is_one():
     towns = ["北京", "上海", "广州", "深圳", "南京", "杭州", "成都", "重庆"]
     replies = [reply for town in towns for reply in (f"附近有故宫、{town}公园。", f"附近有{town}饭店。")]
     assert shown([["> 去哪儿？", reply] for reply in replies] * 2) == {"附近有{name}。"}
+
+
+def test_only_a_person_who_is_spoken_to_is_the_customer():
+    sentences = {
+        "Alright, Dr. {} is free then.": "name",
+        "You have tickets to see {} tonight.": "name",
+        "Anything else, {}?": "customer_name",
+        "Kind regards,\n{}": "agent_name",
+    }
+    names = iter(["Olivia", "Ingrid", "Tobias", "Matilda", "Gustav", "Henrik", "Sabine", "Rupert"])
+    conversations = [["Okay.", text.format(next(names))] for text in sentences for _ in range(2)]
+    assert shown(conversations * 6) >= {text.format(f"{{{slot}}}").split("\n")[-1] for text, slot in sentences.items()}
+
+
+def test_a_slot_is_named_by_a_noun_and_never_by_a_verb():
+    sentences = {
+        "Please share {} with us.": "reference",
+        "Our {} come in all sizes.": "name",
+        "One is {} in town.": "name",
+        "Please confirm: {} tonight.": "name",
+        "The event name is {} for now.": "event_name",
+        "We met at the '{}' last week.": "place",
+    }
+    for number, (text, slot) in enumerate(sentences.items()):
+        values = SURNAMES if number else [f"K{value}" for value in range(40)]
+        assert shown([[text.format(value)] for value in values]) == {text.format(f"{{{slot}}}")}
+
+
+def test_a_code_among_phone_numbers_is_a_phone_number():
+    assert shown([[f"Ring them on {number}."] for number in ("020 7946 0018", "020 7946 0019", "79460020")] * 4) == {
+        "Ring them on {phone}."
+    }
+
+
+def test_the_article_before_a_slot_makes_no_second_wording():
+    offers = [[f"I have a {name} for you.", f"I have an O{name.lower()} for you."] for name in SURNAMES]
+    assert shown(offers) == {"I have a {product} for you."}
+    assert shown([["Schreiben Sie an hilfe@acme.example."]] * 12) == {"Schreiben Sie an {email}."}

@@ -55,6 +55,8 @@ def _wordings(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> pl.Da
     word = pl.when(slot).then(pl.lit("{} ")).when(~pl.col("word").str.contains(r"^\p{P}+$")).then(pl.col("word") + " ")
     rare = pl.col("rare") & ~slot
     ordinary = ~pl.col("member") & ~pl.col("supplied") & pl.col("in_mixed_case")
+    # The article before a slot follows its value, so "an {product}" is the same wording as "a {product}".
+    with_a = pl.col("wording").str.replace_all(r"\b([Aa])n \{", "${1} {")
     sentences = (
         with_names(spans)
         .with_columns(takes_a_bracket=takes_a_bracket, words=word)
@@ -69,6 +71,7 @@ def _wordings(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> pl.Da
             has_rare_word=rare.any(),
             safe=~((rare & ~ordinary) | pl.any_horizontal("exception", "likely_value", "takes_a_bracket")).any(),
         )
+        .with_columns(wording=pl.when(with_a.is_in(pl.col("wording").implode())).then(with_a).otherwise("wording"))
         .with_columns(key=key_of(pl.col("wording")), words=" " + pl.col("words"), run=runs)
         .pipe(_with_pasted)
         .with_columns(safe=pl.col("safe") & (pl.col("pasted") | ~pl.col("has_rare_word")))
