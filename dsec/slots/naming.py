@@ -15,9 +15,11 @@ _subject = pl.when(~_word.is_in(words("stop_words")) & _word.str.contains("^[a-z
 
 def _with_kinds(spans: pl.DataFrame) -> pl.DataFrame:
     """A word that stands among dates, as "tonight" does, is a date too, and a code among phone numbers is one."""
-    usual = pl.when((_kind.is_not_null() & _slot).mean().over("place") > 0.5).then(
-        _kind.drop_nulls().mode().sort().first().over("place")
+    mostly_figures = (_kind.is_not_null() & _slot).mean().over("place") > 0.5
+    spans = spans.with_columns(
+        usual=pl.when(mostly_figures).then(_kind.drop_nulls().mode().sort().first().over("place"))
     )
+    usual = pl.col("usual")
     return spans.with_columns(
         kind=pl.when(_kind == "id", usual != "number").then(usual).otherwise(_kind.fill_null(usual))
     )
