@@ -218,8 +218,9 @@ def test_a_slot_before_a_noun_is_named_for_it():
 
 def test_a_sentence_counts_as_sent_where_it_is_inside_a_longer_one():
     others = [["We have told the buying team about the delay, and they are sorry."]] * 6
-    sent = ["We have told the buying team.", "We have told the buying", "The team told we have."]
-    assert shown([*others, *([text] for text in sent)]) == {others[0][0], sent[0]}
+    clauses = ["We have told the buying team.", "And they are sorry."]
+    fragments = ["We have told the buying", "Team about the delay.", "The team told we have."]
+    assert shown([*others, *([text] for text in [*clauses, *fragments])]) == {others[0][0], *clauses}
 
 
 def test_a_popular_value_in_lower_case_does_not_pass_for_fixed_text_in_a_rare_sentence():

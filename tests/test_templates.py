@@ -9,8 +9,10 @@ import pytest
 from building import build_here, chats, sample_of, texts_of
 
 import dsec
+from dsec.arrays import unit_rows
 from dsec.clustering.guide_targets import make_targets
 from dsec.clustering.initialisation import make_examples
+from dsec.clustering.smoothing import smoothed
 from dsec.config import Settings
 from dsec.embeddings.pretrained import ENGLISH, MULTILINGUAL, PretrainedEncoder
 from dsec.mining.sentence_embeddings import sentence_vectors
@@ -140,6 +142,27 @@ def test_a_procedure_does_not_take_in_a_remark_that_few_of_its_uses_have(tmp_pat
     assert texts_for([RESET] * 14 + [[*RESET, remark]] * 6, tmp_path)[0] == "\n".join(RESET)
 
 
+def test_what_always_follows_a_procedures_steps_is_no_template_by_itself(tmp_path):
+    sequel = "The pairing will now begin, and it may take a while."
+    assert sequel not in texts_for([STEPS] * 40 + [[*STEPS, sequel]] * 14, tmp_path)
+
+
+def test_a_reply_that_always_follows_a_short_apology_is_a_template_without_it(tmp_path):
+    report = "I will tell our buying team, so that they keep more of these in stock."
+    apologies = ["Oh, how annoying!", "I am very sorry.", "That is a pity.", "What a shame!", "Sorry about that."]
+    others = [[f"{' '.join(words)} today."] for words in product(OWNERS[:1], THINGS[:1], STATES[:2], PLACES[:1])]
+    texts = texts_for([[f"{apology} {report}"] for apology in apologies] * 2 + others * 6, tmp_path)
+    assert texts[0] == report
+
+
+def test_a_rare_pleasantry_comes_after_a_reply_with_a_subject_that_saves_a_little_less(tmp_path):
+    pleasantry, reply = "I wish you a lovely rest of the evening!", "Your voucher is valid until the spring."
+    about = [["> My voucher, is it valid?", reply, "> So the voucher is valid until spring?"]] * 8
+    others = [["> It does not work.", *STEPS, "> Thanks."]] * 300 + [["> That is all.", pleasantry]] * 8
+    texts = texts_of(build_here(chats([*about, *others]), tmp_path))
+    assert texts.index(reply) < texts.index(pleasantry)
+
+
 def test_a_list_number_that_is_in_no_count_is_left_out(tmp_path):
     assert texts_for([[*RESET[:3], f"6. {RESET[3]}", RESET[4]]] * 12, tmp_path) == ["\n".join(RESET)]
 
@@ -246,6 +269,14 @@ def test_a_few_messages_of_several_lines_do_not_pass_for_conversations():
     lines = [["\n".join(steps)] for steps in (STEPS, RESET)] * 10
     assert make_targets(sample_of(chats([*alone, *lines])), None, Settings()).strength < 0.2
     assert make_targets(sample_of(synthetic_chats(100).drop("label")), None, Settings()).strength == 1
+
+
+def test_rare_wordings_draw_together_and_a_scripted_one_stays_where_it_is():
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1], 30)
+    directions = unit_rows(np.eye(16)[groups] + rng.normal(0, 0.2, (60, 16)))
+    result = smoothed(directions, np.array([100] + [1] * 59), strength=1)
+    assert result[0] @ directions[0] > 0.99
+    assert (result[1:] * np.eye(16)[groups[1:]]).sum(1).min() > 0.9 > (directions * np.eye(16)[groups]).sum(1).mean()
 
 
 def test_min_conversations_counts_customers_where_they_are_known(tmp_path):

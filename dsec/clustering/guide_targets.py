@@ -10,6 +10,7 @@ from scipy import sparse
 
 from dsec.arrays import Floats, unit_rows
 from dsec.clustering.context import Context, find_context
+from dsec.clustering.smoothing import smoothed
 from dsec.config import Settings
 from dsec.embeddings.lexical import lexical_vectors, principal_axes
 from dsec.sameness.embedders import PretrainedVectors, pretrained_embedder
@@ -73,7 +74,8 @@ def make_targets(sample: Sample, pretrained: PretrainedVectors | None, settings:
     slots = paraphrase_features(sample.vocabulary.decode(sample.replies)) * settings.guide.slots
     strength = strength_of(context)
     purpose = strength * unit_rows(context.predicted * context.correlations**1.5)
-    text = _TEXT_WEIGHT * unit_rows(_reduced(np.hstack([sentences, words / 2]), _TEXT_DIMENSIONS))
+    meaning = unit_rows(_reduced(np.hstack([sentences, words / 2]), _TEXT_DIMENSIONS))
+    text = _TEXT_WEIGHT * smoothed(meaning, np.bincount(sample.reply_of_turn), 1 - strength)
     length = np.hypot(strength, _TEXT_WEIGHT)
     joined = np.hstack([purpose / length, text / length, slots * _SLOT_WEIGHT / np.hypot(1, _TEXT_WEIGHT)])
     return Targets(

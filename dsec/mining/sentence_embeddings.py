@@ -108,8 +108,9 @@ def embedder_of(models: Models, pretrained: str | None, templates: pl.Series) ->
     """The embeddings that a pool's `templates` were chosen by. `pretrained` is the model that its manifest names."""
     if pretrained is None:
         return models.embed
-    company = company_name(templates, PretrainedEncoder(pretrained).knows)
-    return pretrained_embedder(PretrainedVectors(pretrained, templates.clear(), np.zeros(0), company))
+    encoder = PretrainedEncoder(pretrained)
+    company = company_name(templates, encoder.knows)
+    return pretrained_embedder(PretrainedVectors(pretrained, templates.clear(), np.zeros(0), company), encoder)
 
 
 def embed_for_pool(sample: Sample, models: Models, pretrained: str | None) -> Embed:
@@ -118,6 +119,5 @@ def embed_for_pool(sample: Sample, models: Models, pretrained: str | None) -> Em
         return models.embed
     encoder, group = PretrainedEncoder(pretrained), local_group(models.settings)
     most = models.settings.guide.pretrained_replies
-    return pretrained_embedder(
-        sentence_vectors(sample, encoder, most, lambda texts: encoder.encode(texts["text"].to_list(), group))
-    )
+    vectors = sentence_vectors(sample, encoder, most, lambda texts: encoder.encode(texts["text"].to_list(), group))
+    return pretrained_embedder(vectors, encoder)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -14,6 +15,9 @@ from dsec.text.template_syntax import as_masked
 from dsec.text.tokens import tokenize
 from dsec.text.vocabulary import Vocabulary
 from dsec.training.process_group import ALONE
+
+if TYPE_CHECKING:
+    from dsec.embeddings.pretrained import PretrainedEncoder
 
 Embed = Callable[[pl.Series], Embeddings]
 """From wordings in format syntax."""
@@ -42,15 +46,16 @@ def _foreign(texts: pl.Series, knows: Callable[[list[str]], list[bool]]) -> Flag
     return (most & (unknown.list.join("").str.len_bytes() > _NAME_BYTES)).to_numpy()
 
 
-def pretrained_embedder(known: PretrainedVectors) -> Embed:
-    """The model's weights are loaded only if a text comes that is not among the `known`.
+def pretrained_embedder(known: PretrainedVectors, loaded: PretrainedEncoder | None = None) -> Embed:
+    """Unless it is `loaded` already, the model is loaded only if a text comes that is not among the `known`.
 
     The English model finds all texts of another language alike. Their vectors are therefore shortened, so that such a
     text matches only one with the same words.
     """
     from dsec.embeddings.pretrained import ENGLISH, PretrainedEncoder  # noqa: PLC0415 (takes a second)
 
-    vectors, encoder = dict(zip(known.texts, known.vectors, strict=True)), cache(lambda: PretrainedEncoder(known.model))
+    vectors = dict(zip(known.texts, known.vectors, strict=True))
+    encoder = cache(lambda: loaded or PretrainedEncoder(known.model))
 
     def embed(wordings: pl.Series) -> Embeddings:
         texts = as_spoken(wordings, known.company)

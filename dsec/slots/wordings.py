@@ -13,16 +13,18 @@ from dsec.slots.observations import observe, with_rarity
 from dsec.text.template_syntax import key_of
 
 _FULL_CARE = 3
+_START = "\x1f"  # It stands before the words of a clause, so that a search matches only from there.
 _FEWEST_BONDS = 3  # A pasted procedure has at least this many pairs of sentences that seldom come apart.
 
 
 def _customers_by_key(sentences: pl.DataFrame, enough: int) -> pl.DataFrame:
-    """How many customers were sent each safe sentence, by itself or word for word inside a longer one."""
+    """How many customers were sent each safe sentence, by itself or as the first or second clause of a longer one."""
     safe = sentences.filter("safe")
     # A fragment is also inside a longer sentence, so only a carefully typed sentence is looked for there.
     whole = (_care(pl.col("wording")) == _FULL_CARE) & ~pl.col("doubtful")
     rare = safe.filter(pl.col("customer").n_unique().over("key") < enough, whole).select("key", "words").unique()
-    found = pl.col("words").str.extract_many(rare["words"].implode(), overlapping=True)
+    clauses = pl.col("words") + pl.col("after_first_clause")
+    found = clauses.str.extract_many(rare["words"].implode(), overlapping=True)
     inside = sentences.select("customer", found).explode("words").join(rare, on="words")
     sent = pl.concat([uses.select("key", "customer") for uses in (safe, inside)])
     return sent.group_by("key").agg(customers=pl.col("customer").n_unique())
@@ -66,13 +68,17 @@ def _wordings(spans: pl.DataFrame, runs: pl.Series, settings: Settings) -> pl.Da
             pl.col("customer").first(),
             pl.col("doubtful").any(),
             pl.col("words").str.join(""),
+            after_first_clause=pl.col("words")
+            .filter(pl.col("piece").str.contains("[,;:，]").cum_sum() > 0)
+            .str.join(""),
             names=pl.col("word").filter(slot & pl.col("private") & ~pl.col("password")).str.join(" "),
             wording=pl.col("piece").str.join(""),
             has_rare_word=rare.any(),
             safe=~((rare & ~ordinary) | pl.any_horizontal("exception", "likely_value", "takes_a_bracket")).any(),
         )
         .with_columns(wording=pl.when(with_a.is_in(pl.col("wording").implode())).then(with_a).otherwise("wording"))
-        .with_columns(key=key_of(pl.col("wording")), words=" " + pl.col("words"), run=runs)
+        .with_columns(key=key_of(pl.col("wording")), run=runs)
+        .with_columns((_START + pl.col("words", "after_first_clause")).name.keep())
         .pipe(_with_pasted)
         .with_columns(safe=pl.col("safe") & (pl.col("pasted") | ~pl.col("has_rare_word")))
     )
