@@ -150,17 +150,15 @@ def test_what_always_follows_a_procedures_steps_is_no_template_by_itself(tmp_pat
 def test_a_reply_that_always_follows_a_short_apology_is_a_template_without_it(tmp_path):
     report = "I will tell our buying team, so that they keep more of these in stock."
     apologies = ["Oh, how annoying!", "I am very sorry.", "That is a pity.", "What a shame!", "Sorry about that."]
-    others = [[f"{' '.join(words)} today."] for words in product(OWNERS[:1], THINGS[:1], STATES[:2], PLACES[:1])]
-    texts = texts_for([[f"{apology} {report}"] for apology in apologies] * 2 + others * 6, tmp_path)
-    assert texts[0] == report
+    runs = [[f"{apology} {report}"] for apology in apologies] * 2 + [["Your parcel left our depot today."]] * 10
+    assert texts_of(build_here(chats(runs), tmp_path, {"size": 1})) == [report]
 
 
 def test_a_rare_pleasantry_comes_after_a_reply_with_a_subject_that_saves_a_little_less(tmp_path):
-    pleasantry, reply = "I wish you a lovely rest of the evening!", "Your voucher is valid until the spring."
+    pleasantry, reply = "I wish you a wonderful rest of the evening!", "Your voucher is valid until the spring."
     about = [["> My voucher, is it valid?", reply, "> So the voucher is valid until spring?"]] * 8
-    others = [["> It does not work.", *STEPS, "> Thanks."]] * 300 + [["> That is all.", pleasantry]] * 8
-    texts = texts_of(build_here(chats([*about, *others]), tmp_path))
-    assert texts.index(reply) < texts.index(pleasantry)
+    others = [["> It does not work.", *STEPS, "> Thanks."]] * 600 + [["> That is all.", pleasantry]] * 8
+    assert texts_of(build_here(chats([*about, *others]), tmp_path, {"size": 2})) == ["\n".join(STEPS), reply]
 
 
 def test_a_list_number_that_is_in_no_count_is_left_out(tmp_path):
