@@ -26,7 +26,6 @@ _PART_OF_A_LINE = 0.7  # An agent is less likely to pick a template for part of 
 _CARELESS, _NEVER_SENT = 0.05, 0.9  # The share of its worth that each fault costs a candidate.
 # A reply whose `z` is within this cosine of a template's, in its cluster, earns it this share of the saving.
 _IN_CLUSTER, _CLUSTER_SHARE = 0.85, 0.4
-_PLEASANTRY = 0.5  # A long text with no more topicality than this is a string of pleasantries.
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class ValuedCandidates(Shortlist):
     topicality: Floats
     """From 0 for a pleasantry to 1. See `topicality`."""
     is_procedure: Flags
-    """Whether it has several lines, and is too long and too topical to be taken as one reply of its cluster."""
+    """Whether it has several lines, and is too long to be taken as one reply of its cluster."""
 
 
 def _sums(candidates: Candidates, per_wording: Floats | Ints) -> Floats:
@@ -181,7 +180,7 @@ def with_clusters(
     tokens = sample.vocabulary.encode(as_masked(listed.texts))
     own_z, topical = clusterer.encode(tokens), topicality(tokens, sample)
     log_q = clusterer.log_q(own_z)
-    is_procedure = ~listed.one_line & (listed.candidates.sentences.lengths > LONGEST_PASSAGE) & (topical > _PLEASANTRY)
+    is_procedure = ~listed.one_line & (listed.candidates.sentences.lengths > LONGEST_PASSAGE)
     # The wordings of one reply share their topicality, or an odd word would decide between them.
     worth = np.bincount(listed.fits.templates, listed.values) * listed.quality * ~is_procedure
     topical = np.where(is_procedure, topical, _cluster_means(topical, worth, log_q.argmax(1)))
