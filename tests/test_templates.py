@@ -147,6 +147,17 @@ def test_what_always_follows_a_procedures_steps_is_no_template_by_itself(tmp_pat
     assert sequel not in texts_for([STEPS] * 40 + [[*STEPS, sequel]] * 14, tmp_path)
 
 
+def test_a_step_that_is_sometimes_sent_alone_is_no_template(tmp_path):
+    step, other = STEPS[3].removeprefix("3. "), "Your parcel left our depot today."
+    lists = [[f"1. {' '.join(words)} shop.", f"2. {step}"] for words in product(OWNERS, THINGS, STATES[:1])]
+    assert texts_for([*lists, *[[step]] * 12, *[[other]] * 12], tmp_path) == [other]
+
+
+def test_no_template_opens_with_a_stray_full_stop(tmp_path):
+    runs = [[". We ask for your understanding in this."]] * 12 + [["We ask for your understanding in this."]]
+    assert not any(text.startswith(".") for text in texts_for([*runs, *[RESET] * 12], tmp_path))
+
+
 def test_a_reply_that_always_follows_a_short_apology_is_a_template_without_it(tmp_path):
     report = "I will tell our buying team, so that they keep more of these in stock."
     apologies = ["Oh, how annoying!", "I am very sorry.", "That is a pity.", "What a shame!", "Sorry about that."]

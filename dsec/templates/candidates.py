@@ -22,7 +22,7 @@ _RIVAL = 0.1  # of the customers of the best wording
 _MOST_SENTENCES = 40
 _CLOSENESS = 10  # A cosine that is higher by 0.1 is worth e times as many customers.
 _WORDS_A_SLOT = 3  # A text with fewer says little.
-_INTRODUCTION = "[:：>]$"
+_INTRODUCTION, _CONTINUATION = "[:：>]$", r"^(?:[,;，、]|\. )"
 
 
 @dataclass(frozen=True)
@@ -111,8 +111,8 @@ def list_candidates(
     """`linked` is from `with_neighbours`.
 
     A sentence that is too rare to be shown is replaced by a paraphrase that is not, so a reply that is worded
-    differently each time still has candidates. A numbered list is never cut, and an introduction is no candidate by
-    itself. No candidate opens with a comma or a full stop.
+    differently each time still has candidates. A numbered list is never cut, and a step or an introduction is no
+    candidate by itself. No candidate opens with a comma or a full stop.
     """
     wordings, shown = sample.wordings, _shown(sample, replies, verdicts)
     chains = (
@@ -120,13 +120,21 @@ def list_candidates(
         .with_columns(
             own=shown,
             chain=(~pl.col("linked")).cum_sum(),
-            may_start=~pl.col("in_list") & ~pl.col("text").str.contains(r"^(?:[,;，、]|\. )"),
+            may_start=~pl.col("in_list") & ~wordings["wording"].str.contains(_CONTINUATION).gather(shown),
+            alone=~pl.col("is_step") & ~wordings["wording"].str.contains(_INTRODUCTION).gather(shown),
             may_end=~pl.col("in_list").shift(-1, fill_value=False),
         )
         .filter(pl.col("usual") >= 0)
         .group_by("chain", maintain_order=True)
-        .agg("own", "may_start", "may_end", pl.col("position").first(), layout=pl.col("separator") + pl.col("marker"))
-        .group_by("own", "may_start", "may_end", "layout", maintain_order=True)
+        .agg(
+            "own",
+            "may_start",
+            "may_end",
+            "alone",
+            pl.col("position").first(),
+            layout=pl.col("separator") + pl.col("marker"),
+        )
+        .group_by("own", "may_start", "may_end", "alone", "layout", maintain_order=True)
         .agg(pl.col("position").first(), uses=pl.len())
         .sort("uses", descending=True, maintain_order=True)
     )
@@ -137,14 +145,13 @@ def list_candidates(
         (words.astype(int) - _WORDS_A_SLOT * slots.astype(int)).tolist(),
         wordings["wording"].str.len_chars().to_list(),
     )
-    introduces = wordings["wording"].str.contains(_INTRODUCTION).to_list()
-    for rows, may_start, may_end, _, position, _ in chains.iter_rows():
+    for rows, may_start, may_end, alone, _, position, _ in chains.iter_rows():
         for start in compress(range(len(rows)), may_start):
             for last in compress(range(start, start + _MOST_SENTENCES), may_end[start:]):
                 own = tuple(rows[start : last + 1])
                 if (
                     -1 not in own
-                    and (last > start or not introduces[rows[start]])
+                    and (last > start or alone[start])
                     and len(set(own)) > _DISTINCT * len(own)
                     and sum(spare_words[row] for row in own) > 0
                     and sum(lengths[row] + _LAYOUT for row in own) <= LONGEST
