@@ -216,6 +216,11 @@ def test_a_slot_before_a_noun_is_named_for_it():
     }
 
 
+def test_a_rare_abbreviation_is_not_blanked_as_a_name():
+    text = "Enter the security code (CVV), and save the card."
+    assert sample_of(chats([[text]] * 7)).wordings["wording"].to_list() == [text]
+
+
 def test_a_sentence_counts_as_sent_where_it_is_inside_a_longer_one():
     others = [["We have told the buying team about the delay, and they are sorry."]] * 6
     clauses = ["We have told the buying team.", "And they are sorry."]

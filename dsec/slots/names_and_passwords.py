@@ -68,10 +68,12 @@ def _is_unlisted_name() -> pl.Expr:
     """Whether a word that may not be stored looks and stands like a name, in a sentence that says enough without it.
 
     Spelling rules out most typing errors, and the sentence's length the labels of buttons, as in "Tap Unsync."
+    A word with capitals side by side is more often an abbreviation, as "CVV" is.
     """
     ends_a_clause = ~neighbour(pl.col("is_word"), 1, False) & (neighbour(_word, 1, "") != "-")
     sound = (pl.col("is_word") & ~pl.any_horizontal("rare", "uncommon")).sum().over("row") >= FEWEST_OTHER_WORDS
-    return pl.col("rare") & pl.col("strange") & (pl.col("capital") | ends_a_clause) & sound
+    spelt_as_a_name = pl.col("strange") & ~pl.col("piece").str.contains(r"\p{Lu}{2}")
+    return pl.col("rare") & spelt_as_a_name & (pl.col("capital") | ends_a_clause) & sound
 
 
 def with_private_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
