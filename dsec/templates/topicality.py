@@ -1,7 +1,7 @@
 """Tell replies that are about something from pleasantries, in any language and with no word list.
 
 A word that names a subject, such as "refund", comes up again and again in a few conversations. A word such as
-"pleasure" is spread over them as if by chance. The gap is the word's residual IDF (Church and Gale 1995).
+"pleasure" is spread over them as if by chance. The gap is the word's residual IDF.
 """
 
 import numpy as np
