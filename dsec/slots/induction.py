@@ -52,9 +52,7 @@ def _with_slots(spans: pl.DataFrame, evidence: int) -> pl.DataFrame:
     A text is judged by its own place and by all its places, so "again" is no slot in "Thanks again".
     """
     view = ("skeleton", "position")
-    spans = spans.with_columns(
-        in_mixed_case=pl.col("piece").str.contains(r"\p{Lu}").any().over("row"), alike=pl.len().over("place", "word")
-    )
+    spans = spans.with_columns(alike=pl.len().over("place", "word"))
     # Where every use of a sentence has the same text, the sentences do not differ.
     agreed = (
         pl.col("member")

@@ -58,7 +58,7 @@ def _is_name() -> pl.Expr:
     return (
         surname
         | (listed & as_given_name)
-        | (addressed & _is_unlisted_name())
+        | (addressed & pl.col("unlisted_name"))
         | (pl.col("titled") & _mostly("titled"))
         | (pl.col("introduced") & capital & uncommon)
     )
@@ -93,6 +93,7 @@ def with_private_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
         | _follows("introductions"),
         announced=pl.col("is_word") & _follows("password_announcements") & ~neighbour(_word, -1, "").is_in([",", "."]),
         previous=neighbour(_word, -1, ""),
+        unlisted_name=_is_unlisted_name(),
     )
     # Only a few words are given names, and grouping all the others would take seconds.
     named = tokens.filter("listed").select(_completes_a_phrase(evidence)).to_series()
@@ -105,4 +106,4 @@ def with_private_words(tokens: pl.DataFrame, evidence: int) -> pl.DataFrame:
     after_name = neighbour(pl.col("person"), -1, False) & (pl.col("capital") | pl.col("uncommon"))
     surname = could_be_name & (after_name | (unusual & (pl.col("after_given_name").mean().over("word") > 0.8)))
     tokens = tokens.with_columns(person=pl.col("person") | surname, password=_is_password())
-    return tokens.with_columns(private=pl.col("person") | pl.col("password") | _is_unlisted_name())
+    return tokens.with_columns(private=pl.any_horizontal("person", "password", "unlisted_name"))

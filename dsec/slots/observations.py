@@ -74,9 +74,8 @@ def _conversations_words(agents: pl.DataFrame, customers: pl.DataFrame) -> pl.Se
     mentions = turns.group_by("conversation", "word").agg(again=pl.col("turn").min() < pl.col("turn").max())
     mentions = mentions.with_columns(chance=pl.len().over("word") / turns["conversation"].n_unique())
     latin = pl.col("word").str.contains(r"^\p{Latin}+$")
-    in_mixed_case = pl.col("piece").str.contains(r"\p{Lu}").any().over("row")
     return (
-        agents.with_columns(ordinary=in_mixed_case | ~latin)
+        agents.with_columns(ordinary=pl.col("in_mixed_case") | ~latin)
         .filter("is_word", ~pl.col("word").is_in(words("stop_words")), latin | ~pl.col("everyday"))
         .join(mentions, on=["conversation", "word"])
         .group_by("word")
@@ -97,6 +96,7 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
     `everyday`  where the dictionary cannot tell, its word is `WIDESPREAD`
     `rare`      see `with_rarity`
     `supplied`  the customer wrote it earlier in the conversation (agents' tokens only)
+    `in_mixed_case`  its sentence has a capital (agents' tokens only)
     `of_conversation`  its word is one of `_conversations_words` (agents' tokens only)
     """
     about = ("conversation", "customer", "turn", "recency")
@@ -110,6 +110,7 @@ def observe(sentences: pl.DataFrame, customer_turns: pl.DataFrame, settings: Set
     agents = (
         agents.join(first_written, on=["conversation", "word"], how="left", maintain_order="left")
         .with_columns(supplied=(pl.col("first_written") < pl.col("turn")).fill_null(False))
+        .with_columns(in_mixed_case=pl.col("piece").str.contains(r"\p{Lu}").any().over("row"))
         .drop("first_written")
     )
     agents, customers = (tokens.join(known, on="word", maintain_order="left") for tokens in (agents, customers))

@@ -43,8 +43,8 @@ def _with_whole_names(tokens: pl.DataFrame) -> pl.DataFrame:
 
 def _without_common_nouns(tokens: pl.DataFrame) -> pl.DataFrame:
     """Clear `suspect` from an everyday word without a capital after a name or a figure, as in "a Lyft ride"."""
-    has_capital = pl.col("piece").str.contains(r"\p{Lu}")
-    common = pl.col("everyday") & ~has_capital & has_capital.any().over("row") & ~pl.any_horizontal("rare", "private")
+    uncapitalised = ~pl.col("piece").str.contains(r"\p{Lu}") & pl.col("in_mixed_case")
+    common = pl.col("everyday") & uncapitalised & ~pl.any_horizontal("rare", "private")
     after_value = neighbour(pl.any_horizontal("capital", "is_figure"), -1, False)
     return tokens.with_columns(suspect=pl.col("suspect") & ~(common & after_value))
 
@@ -78,7 +78,7 @@ def _spans(tokens: pl.DataFrame) -> pl.DataFrame:
     run = pl.col("run")
     firsts = pl.col("row", "customer", "recency", "member", "kind", "is_figure", "kept", "introduced", "addressed")
     flags = pl.col("is_word", "rare", "private", "person", "password", "belongs", "proper_noun")
-    of_all = pl.col("supplied", "everyday")
+    of_all = pl.col("supplied", "everyday", "in_mixed_case")
     continues = run.eq_missing(run.shift()) | run.eq_missing(run.shift(-1))
     # Joining strings is slow, and nearly every span is one token.
     long = (

@@ -110,13 +110,14 @@ def _cluster_values(
     clusterer: Clusterer,
     z: Floats,
     own_z: Floats,
+    clusters: Ints,
 ) -> Floats:
     """For each one-line candidate that was sent, a share of what the best in its cluster would save on that cluster.
 
-    `z` has a row for each of the sample's replies, and `own_z` for each candidate. The value is the same for a whole
-    cluster, so that it decides which clusters get a template and leaves the wording to the fits. A reply counts once
-    more for each of its slots, because values come in any order, and the fits therefore miss more of its wordings.
-    A step does not count, since only its whole procedure can be a template.
+    `z` has a row for each of the sample's replies, and `own_z` and `clusters` for each candidate. The value is the
+    same for a whole cluster, so that it decides which clusters get a template and leaves the wording to the fits. A
+    reply counts once more for each of its slots, because values come in any order, and the fits therefore miss more of
+    its wordings. A step does not count, since only its whole procedure can be a template.
     """
     turns, reply = sample.agent_turns, sample.reply_of_turn
     by_turn = replies.table.filter(~listed.is_step).group_by("turn").first().select("turn", "weight")
@@ -125,7 +126,7 @@ def _cluster_values(
         np.bincount(reply, (weights * (1 + turns["wording"].str.count_matches(SLOT))).to_numpy()),
         np.bincount(reply, spelt_lengths(turns["wording"])) / np.bincount(reply),
     )
-    of_reply, clusters = (clusterer.log_q(each).argmax(1) for each in (z, own_z))
+    of_reply = clusterer.log_q(z).argmax(1)
     theirs, directions = (unit_rows(each - clusterer.centre) for each in (z, own_z))
     values, whole = np.zeros(len(clusters)), listed.one_line & listed.was_sent
     for cluster in np.unique(clusters[whole]):
@@ -180,16 +181,17 @@ def with_clusters(
     tokens = sample.vocabulary.encode(as_masked(listed.texts))
     own_z, topical = clusterer.encode(tokens), topicality(tokens, sample)
     log_q = clusterer.log_q(own_z)
+    clusters = log_q.argmax(1)
     is_procedure = ~listed.one_line & (listed.candidates.sentences.lengths > LONGEST_PASSAGE)
     # The wordings of one reply share their topicality, or an odd word would decide between them.
     worth = np.bincount(listed.fits.templates, listed.values) * listed.quality * ~is_procedure
-    topical = np.where(is_procedure, topical, _cluster_means(topical, worth, log_q.argmax(1)))
+    topical = np.where(is_procedure, topical, _cluster_means(topical, worth, clusters))
     return ValuedCandidates(
         **vars(listed),
-        cluster_value=_cluster_values(listed, sample, replies, clusterer, z, own_z),
+        cluster_value=_cluster_values(listed, sample, replies, clusterer, z, own_z, clusters),
         topicality=topical,
         is_procedure=is_procedure,
-        clusters=log_q.argmax(1),
+        clusters=clusters,
         confidences=np.exp(log_q.max(1)),
         passages=read_passages(
             listed.candidates.sentences,
